@@ -1,0 +1,3 @@
+//! Ottla, a Kafka wire-compatible broker for local development and CI.
+
+mod model;

@@ -1,0 +1,13 @@
+//! The vocabulary that every other layer shares.
+
+mod error;
+mod ids;
+mod step;
+mod text;
+mod time;
+
+pub use error::StorageError;
+pub use ids::{ConnectionId, Isolation, Outcome, Producer, TopicId, TopicPartition};
+pub use step::{Machine, Step};
+pub use text::Quoted;
+pub use time::Now;

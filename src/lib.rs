@@ -1,3 +1,4 @@
 //! Ottla, a Kafka wire-compatible broker for local development and CI.
 
+mod batch;
 mod model;

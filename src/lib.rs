@@ -1,4 +1,5 @@
 //! Ottla, a Kafka wire-compatible broker for local development and CI.
 
 mod batch;
+mod config;
 mod model;

@@ -1,0 +1,100 @@
+//! The Rust types that properties are read into.
+
+use super::property::{Property, items, trim};
+
+pub trait Field: Default {
+    fn parse(text: &str) -> Option<Self>;
+
+    /// Text is checked before it is kept, so only a property with neither value nor default gets `Self::default()`.
+    fn of(property: &Property, given: impl Fn(&Property) -> Option<String>) -> Self {
+        given(property).as_deref().or(property.default).and_then(|text| Self::parse(trim(text))).unwrap_or_default()
+    }
+}
+
+macro_rules! parsed_by_std {
+    ($($type:ty),*) => {
+        $(impl Field for $type {
+            fn parse(text: &str) -> Option<Self> {
+                text.parse().ok()
+            }
+        })*
+    };
+}
+
+parsed_by_std!(i16, i32, i64, f64, String);
+
+impl Field for bool {
+    fn parse(text: &str) -> Option<Self> {
+        Some(text.eq_ignore_ascii_case("true"))
+    }
+}
+
+impl Field for Vec<String> {
+    fn parse(text: &str) -> Option<Self> {
+        Some(items(text).map(str::to_owned).collect())
+    }
+}
+
+impl<T: Field> Field for Option<T> {
+    fn parse(text: &str) -> Option<Self> {
+        T::parse(text).map(Some)
+    }
+}
+
+/// With neither, records are kept for ever.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CleanupPolicy {
+    pub delete: bool,
+    pub compact: bool,
+}
+
+impl Field for CleanupPolicy {
+    fn parse(text: &str) -> Option<Self> {
+        let has = |policy| items(text).any(|item| item == policy);
+        Some(Self { delete: has("delete"), compact: has("compact") })
+    }
+}
+
+/// Declares an enum with Kafka's name for each variant.
+macro_rules! choices {
+    (pub enum $name:ident { $($(#[$attribute:meta])* $variant:ident = $text:literal,)* }) => {
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub enum $name {
+            $($(#[$attribute])* $variant,)*
+        }
+
+        impl $name {
+            pub const NAMES: &[&str] = &[$($text),*];
+        }
+
+        impl Field for $name {
+            fn parse(text: &str) -> Option<Self> {
+                match text {
+                    $($text => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+choices! {
+    pub enum TimestampType {
+        #[default]
+        CreateTime = "CreateTime",
+        LogAppendTime = "LogAppendTime",
+    }
+}
+
+choices! {
+    pub enum CompressionType {
+        /// Keeps whatever the producer chose.
+        #[default]
+        Producer = "producer",
+        Uncompressed = "uncompressed",
+        Gzip = "gzip",
+        Snappy = "snappy",
+        Lz4 = "lz4",
+        Zstd = "zstd",
+    }
+}

@@ -1,0 +1,26 @@
+//! Settings of the broker, topics and groups, under Kafka's names.
+//!
+//! Values are kept as the text that people gave, checked against a table, and read into typed structs.
+
+mod error;
+mod field;
+mod group;
+mod property;
+mod settings;
+mod table;
+mod tables;
+mod topic;
+
+use std::collections::BTreeMap;
+
+pub use error::ConfigError;
+pub use field::{CleanupPolicy, CompressionType, TimestampType};
+pub use tables::{GroupConfig, Settings, TopicConfig};
+
+/// The values set on one resource, by property name.
+pub type Overrides = BTreeMap<String, String>;
+
+#[cfg(test)]
+pub fn overrides(pairs: &[(&str, &str)]) -> Overrides {
+    pairs.iter().map(|&(name, text)| (name.to_owned(), text.to_owned())).collect()
+}

@@ -1,0 +1,167 @@
+//! Builds the broker's settings from what was given at the start and what was changed since.
+
+use super::property::{Property, items, trim};
+use super::tables::{BROKER, GROUP, TOPIC};
+use super::{ConfigError, Overrides, Settings, TopicConfig};
+
+/// The text that settings come from. Each layer hides those after it.
+#[derive(Clone, Default)]
+pub struct Layers {
+    pub node: Overrides,
+    pub cluster: Overrides,
+    pub start: Overrides,
+}
+
+impl Layers {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        [&self.node, &self.cluster, &self.start].into_iter().find_map(|layer| layer.get(name)).map(String::as_str)
+    }
+}
+
+impl Settings {
+    /// The settings to start with. Of two values for one key, the later counts.
+    pub fn from_pairs(
+        pairs: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Result<Self, ConfigError> {
+        let start: Overrides = pairs.into_iter().map(|(name, text)| (name.into(), text.into())).collect();
+        for (name, text) in &start {
+            broker_property(name)?.check(text)?;
+        }
+        let settings = Self::from_layers(Layers { start, ..Layers::default() });
+        settings.check()?;
+        Ok(settings)
+    }
+
+    pub(super) fn from_layers(layers: Layers) -> Self {
+        let given = |name: &str| layers.get(name);
+        let read = Self::read(|property| given(property.name).map(str::to_owned).or_else(|| property.inherited(given)));
+        Self { layers, ..read }
+    }
+
+    /// Whether somebody chose this property's value, even if they chose the default.
+    pub fn is_set(&self, name: &str) -> bool {
+        debug_assert!(BROKER.get(name).is_some(), "{name} is not a broker property");
+        self.layers.get(name).is_some()
+    }
+
+    /// The keys given at the start that change nothing here, in order of name.
+    pub fn without_effect(&self) -> Vec<&str> {
+        self.layers.start.keys().map(String::as_str).filter(|name| !has_effect(name)).collect()
+    }
+
+    /// The text in force for any broker property.
+    pub(super) fn text(&self, name: &str) -> Option<&str> {
+        self.layers.get(name).or_else(|| BROKER.get(name)?.default).map(trim)
+    }
+
+    /// Checks the values against each other.
+    pub(super) fn check(&self) -> Result<(), ConfigError> {
+        if self.node_id < 0 {
+            return Err(BROKER.require("broker.id")?.refuse(&self.node_id.to_string(), "a whole number of at least 0"));
+        }
+        TopicConfig::resolve(self, &Overrides::new()).check()?;
+        self.check_protection()
+    }
+
+    /// Refuses to run open when the settings ask for protection.
+    fn check_protection(&self) -> Result<(), ConfigError> {
+        if !self.authorizer_class_name.is_empty() {
+            let (feature, fix) = ("an authorizer".into(), "leave it out");
+            return Err(ConfigError::Unprotected { name: "authorizer.class.name", feature, fix });
+        }
+        let controllers = self.controller_listener_names.as_deref().unwrap_or_default();
+        let advertised = self.advertised_listeners.as_deref().unwrap_or_default();
+        for (name, listeners) in [("listeners", self.listeners.as_str()), ("advertised.listeners", advertised)] {
+            let protected = items(listeners)
+                .filter_map(|listener| Some(listener.split_once("://")?.0))
+                .filter(|listener| !items(controllers).any(|controller| controller.eq_ignore_ascii_case(listener)))
+                .find_map(|listener| self.protection_of(listener));
+            if let Some(feature) = protected {
+                return Err(ConfigError::Unprotected { name, feature, fix: "make every listener PLAINTEXT" });
+            }
+        }
+        Ok(())
+    }
+
+    /// A listener's security protocol, unless that is plain text.
+    fn protection_of(&self, listener: &str) -> Option<String> {
+        let mapped = items(&self.listener_security_protocol_map)
+            .filter_map(|entry| entry.split_once(':'))
+            .find(|(name, _)| trim(name).eq_ignore_ascii_case(listener))
+            .map(|(_, protocol)| trim(protocol));
+        let protocol = mapped.unwrap_or(listener).to_ascii_uppercase();
+        (protocol.contains("SSL") || protocol.contains("SASL") || (mapped.is_some() && protocol != "PLAINTEXT"))
+            .then(|| protocol.escape_debug().to_string())
+    }
+}
+
+/// The property that a key sets, which may be for one listener: `listener.name.<listener>[.<mechanism>].<property>`.
+pub fn broker_property(key: &str) -> Result<&'static Property, ConfigError> {
+    let for_listener = key.strip_prefix("listener.name.").and_then(|rest| {
+        let (_listener, name) = rest.split_once('.')?;
+        BROKER.get(name).or_else(|| BROKER.get(name.split_once('.')?.1))
+    });
+    for_listener.map_or_else(|| BROKER.require(key), Ok)
+}
+
+/// Whether a broker property is read, either itself or on behalf of another property that is.
+pub fn has_effect(name: &str) -> bool {
+    let mut read = [&BROKER, &TOPIC, &GROUP].into_iter().flat_map(|table| table.read);
+    BROKER.read.iter().any(|property| property.name == name)
+        || read.any(|property| property.broker_names().any(|other| other == name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(pairs: &[(&str, &str)]) -> String {
+        Settings::from_pairs(pairs.iter().copied()).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn given_values_replace_kafkas_defaults() {
+        let given = [("num.partitions", "2"), ("num.partitions", " 6"), ("broker.id", "7"), ("broker.rack", "a")];
+        let settings = Settings::from_pairs(given).unwrap();
+        assert_eq!((settings.num_partitions, settings.node_id, settings.broker_rack.as_deref()), (6, 7, Some("a")));
+        assert_eq!(settings.group_initial_rebalance_delay_ms, 3000);
+        assert!(settings.is_set("num.partitions") && !settings.is_set("group.initial.rebalance.delay.ms"));
+    }
+
+    #[test]
+    fn a_refusal_names_the_key_the_value_and_the_fix() {
+        assert_eq!(
+            refusal(&[("num.partitons", "3")]),
+            "'num.partitons' is not a broker property of Kafka 4.4. Did you mean num.partitions?"
+        );
+        assert_eq!(
+            refusal(&[("num.partitions", "0")]),
+            "num.partitions cannot be '0': use a whole number from 1 to 2147483647"
+        );
+    }
+
+    #[test]
+    fn keys_that_change_nothing_are_listed() {
+        let for_listener = "listener.name.inner.plain.sasl.jaas.config";
+        let given = [("num.io.threads", "4"), ("log.retention.hours", "1"), ("node.id", "2"), (for_listener, "x")];
+        assert_eq!(Settings::from_pairs(given).unwrap().without_effect(), [for_listener, "num.io.threads"]);
+    }
+
+    #[test]
+    fn the_broker_does_not_run_open_when_asked_for_protection() {
+        assert!(refusal(&[("listeners", "PLAINTEXT://:1,sasl_ssl://:2")]).starts_with("listeners asks for SASL_SSL"));
+        let mapped = [("listeners", "OUTER://:1"), ("listener.security.protocol.map", "outer:SSL")];
+        assert!(refusal(&mapped).starts_with("listeners asks for SSL"));
+        assert!(refusal(&[("authorizer.class.name", "a.B")]).contains("asks for an authorizer"));
+    }
+
+    #[test]
+    fn a_controller_listener_is_never_opened_so_it_needs_no_protection() {
+        let given = [
+            ("listeners", "PLAINTEXT://:1,CONTROLLER://:2"),
+            ("controller.listener.names", "CONTROLLER"),
+            ("listener.security.protocol.map", "PLAINTEXT:PLAINTEXT,CONTROLLER:SSL"),
+        ];
+        assert!(Settings::from_pairs(given).is_ok());
+    }
+}

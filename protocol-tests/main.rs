@@ -1,0 +1,12 @@
+//! Scenarios played over a socket. They run against Ottla, and unchanged against Apache Kafka:
+//!
+//! ```text
+//! cargo test --test protocol
+//! OTTLA_TEST_BROKER=kafka cargo test --test protocol
+//! ```
+//!
+//! A test that expects the two to differ names an entry of `support/differences.rs`.
+
+mod support;
+
+mod every_version;

@@ -7,6 +7,9 @@ mod codec;
 mod header;
 mod marker;
 mod record;
+#[cfg(test)]
+mod tests;
+mod validate;
 mod varint;
 
 use std::borrow::Cow;
@@ -17,6 +20,8 @@ pub use build::Builder;
 pub use codec::{Codec, MAX_DECOMPRESSED_BYTES};
 pub use header::{Attributes, HEADER_BYTES, Header};
 pub use record::{Record, RecordHeaders, Records};
+pub use validate::{RecordFault, RecordRule};
+pub use varint::put_unsigned as put_unsigned_varint;
 
 /// The timestamp of a record that has none.
 pub const NO_TIMESTAMP: i64 = -1;
@@ -41,6 +46,9 @@ pub enum BatchError {
     TooLarge { size: usize, limit: i32 },
     #[error("the record batch is {size} bytes, over the topic's segment.bytes of {limit}; send less or raise it")]
     LargerThanSegment { size: usize, limit: i32 },
+    /// Never empty.
+    #[error("{} of the batch's records were refused; record {}: {}", .0.len(), .0[0].index, .0[0].rule)]
+    Records(Vec<RecordFault>),
 }
 
 /// One batch: its fixed header, and its records as they are stored, compressed or not.

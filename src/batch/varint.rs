@@ -14,12 +14,15 @@ pub fn take(bytes: &mut &[u8]) -> Option<i64> {
 }
 
 pub fn put(bytes: &mut Vec<u8>, value: i64) {
-    let mut zigzag = ((value << 1) ^ (value >> 63)) as u64;
-    while zigzag >= 0x80 {
-        bytes.push(zigzag as u8 | 0x80);
-        zigzag >>= 7;
+    put_unsigned(bytes, ((value << 1) ^ (value >> 63)) as u64);
+}
+
+pub fn put_unsigned(bytes: &mut Vec<u8>, mut value: u64) {
+    while value >= 0x80 {
+        bytes.push(value as u8 | 0x80);
+        value >>= 7;
     }
-    bytes.push(zigzag as u8);
+    bytes.push(value as u8);
 }
 
 /// Takes a length and that many bytes. A negative length means null.

@@ -5,6 +5,7 @@
 mod error;
 mod field;
 mod group;
+mod listeners;
 mod property;
 mod settings;
 mod table;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 
 pub use error::ConfigError;
 pub use field::{CleanupPolicy, CompressionType, TimestampType};
+pub use listeners::{Endpoint, ListenerConfig};
 pub use tables::{GroupConfig, Settings, TopicConfig};
 
 /// The values set on one resource, by property name.

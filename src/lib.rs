@@ -3,3 +3,4 @@
 mod batch;
 mod config;
 mod model;
+mod transaction;

@@ -3,4 +3,5 @@
 mod batch;
 mod config;
 mod model;
+mod topic;
 mod transaction;

@@ -6,6 +6,14 @@ pub enum ConfigError {
     Unknown { noun: &'static str, name: String, nearest: Option<&'static str> },
     #[error("{name} cannot be {}: use {expected}", Quoted(value))]
     BadValue { name: &'static str, value: String, expected: String },
+    #[error("{} needs a value. To go back to its default, delete it or leave it out", Quoted(.0))]
+    NoValue(String),
+    #[error("the value of {} is too long: use at most {max_bytes} bytes", Quoted(name))]
+    TooLong { name: String, max_bytes: usize },
+    #[error("{0} is not a list, so nothing can be appended or subtracted: set it instead")]
+    NotAList(&'static str),
+    #[error("{} cannot be changed this way: {fix}", Quoted(name))]
+    NotDynamic { name: String, fix: &'static str },
     #[error(
         "{name} asks for {feature}, which Ottla does not have, so anybody could connect and do anything. \
          To run without that protection, {fix}"

@@ -2,6 +2,8 @@
 //!
 //! Values are kept as the text that people gave, checked against a table, and read into typed structs.
 
+mod alter;
+mod dynamic;
 mod error;
 mod field;
 mod group;
@@ -14,6 +16,8 @@ mod topic;
 
 use std::collections::BTreeMap;
 
+pub use alter::{Alteration, Edit, topic_difference};
+pub use dynamic::{Configs, Reconfigured, Scope};
 pub use error::ConfigError;
 pub use field::{CleanupPolicy, CompressionType, TimestampType};
 pub use listeners::{Endpoint, ListenerConfig};

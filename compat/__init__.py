@@ -1,0 +1,1 @@
+"""Stock clients and frameworks, run against a broker by scripts/compat."""

@@ -1,0 +1,15 @@
+"""Confluent's Python client, which wraps librdkafka."""
+
+from functools import partial
+from pathlib import Path
+
+from compat.harness import builds
+from compat.round.driver import Client
+
+HERE = Path(__file__).parent
+build = partial(builds.python, HERE / "requirements.txt", HERE / "client.py")
+
+CLIENTS = [
+    Client("confluent-kafka-eager", build),
+    Client("confluent-kafka-cooperative", build, settings=["partition.assignment.strategy=cooperative-sticky"]),
+]

@@ -1,0 +1,7 @@
+from functools import partial
+from pathlib import Path
+
+from compat.harness import builds
+from compat.round.driver import Client
+
+CLIENTS = [Client("kafka-go", partial(builds.go, Path(__file__).parent))]

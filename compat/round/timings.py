@@ -1,0 +1,111 @@
+"""Times what a broker's shortcuts could slow down in a client: commits, closing and rebalances. Nothing is asserted."""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import pairwise
+
+from compat.harness import Run
+from compat.harness.broker import Target
+from compat.round.driver import Client, Round
+
+RECORD_COUNT = 1000
+# Just over the usual heartbeat interval, so that a heartbeat is in flight if the broker holds them.
+IDLE_S = 3.3
+COLUMNS = ("first join", "commits/s", "longest pause", "second join", "close", "takeover", "restart")
+
+
+class Trial:
+    """One client's way through the measurements, a step at a time."""
+
+    def __init__(self, client: Client, target: Target) -> None:
+        self.client = client
+        self.run = Run(client.name, target)
+        self.figures: dict[str, str] = {}
+        self.failure: str | None = None
+        self._settled_s = 0.0
+
+    def take(self, step: Callable[["Trial"], None]) -> None:
+        self.failure = self.failure or self.run.attempt(lambda _: step(self))
+
+    @contextmanager
+    def timing(self, column: str) -> Iterator[None]:
+        started_s = time.monotonic()
+        yield
+        self._settled_s = time.monotonic()
+        self.figures[column] = f"{self._settled_s - started_s:.2f} s"
+
+    def idle(self) -> None:
+        time.sleep(max(0, self._settled_s + IDLE_S - time.monotonic()))
+
+    def start(self) -> None:
+        self.game = Round(self.run, self.run.broker(self.client.broker_settings))
+        self.producer, self.first, self.second = self.game.start(self.client, "producer", "first", "second")
+        self.game.create_topic(self.producer)
+        self.game.produce(self.producer)
+
+    def join_first(self) -> None:
+        with self.timing("first join"):
+            self.first.consume()
+            self.game.wait_until_shared_by(self.first)
+        self.game.wait_until_consumed()
+
+    def commit_each_record(self) -> None:
+        self.idle()
+        started_s = time.monotonic()
+        self.game.produce(self.producer, count=RECORD_COUNT)
+        self.game.wait_until_consumed()
+        arrivals_s = [delivery.arrived_s for delivery in self.game.deliveries()[-RECORD_COUNT:]]
+        self._settled_s = arrivals_s[-1]
+        self.figures["commits/s"] = f"{(RECORD_COUNT - 1) / (arrivals_s[-1] - arrivals_s[0]):.0f}"
+        self.figures["longest pause"] = f"{max(b - a for a, b in pairwise([started_s, *arrivals_s])):.2f} s"
+
+    def join_second(self) -> None:
+        self.idle()
+        with self.timing("second join"):
+            self.second.consume()
+            self.game.wait_until_shared_by(self.first, self.second)
+
+    def leave(self) -> None:
+        self.idle()
+        with self.timing("close"):
+            self.second.close()
+        with self.timing("takeover"):
+            self.game.wait_until_shared_by(self.first)
+
+    def restart(self) -> None:
+        self.first.process.kill()
+        with self.timing("restart"):
+            self.second.consume()
+            self.game.wait_until_shared_by(self.second)
+        self.game.produce(self.producer)
+        self.game.wait_until_consumed()
+
+
+def report(target: Target, clients: list[Client]) -> list[bool]:
+    """Prints a table, and returns whether each client came through."""
+    trials = [Trial(client, target) for client in clients]
+    for step in (
+        Trial.start,
+        Trial.join_first,
+        Trial.commit_each_record,
+        Trial.join_second,
+        Trial.leave,
+        Trial.restart,
+    ):
+        # Clients take turns at the processor, but with Kafka's timing a rebalance is a long wait that all can share.
+        together = target.strict and step not in (Trial.start, Trial.commit_each_record)
+        with ThreadPoolExecutor(len(trials) + 1 if together else 1) as pool:
+            for trial in trials:
+                pool.submit(trial.take, step)
+    for trial in trials:
+        trial.run.close()
+        print(trial.failure or "", end="")
+
+    title = "Kafka" if target.ottla is None else "ottla --strict" if target.strict else "ottla"
+    rows = [[trial.client.name, *(trial.figures.get(column, "failed") for column in COLUMNS)] for trial in trials]
+    for name, *cells in [[title, *COLUMNS], ["---"] * (len(COLUMNS) + 1), *rows]:
+        print(f"| {name:<28} |", *(f"{cell:>{len(title) + 2}} |" for cell, title in zip(cells, COLUMNS, strict=True)))
+    print(flush=True)
+    return [trial.failure is None for trial in trials]

@@ -6,6 +6,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.lang.reflect.InvocationTargetException;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.concurrent.CompletableFuture;
@@ -16,7 +17,11 @@ import org.apache.kafka.common.utils.internals.Exit;
  * arguments. The answer is "exited STATUS STDOUT", with stdout in Base64.
  */
 public class ToolShell {
-    private static final class Exited extends Error {}
+    private static final class Exited extends Error {
+        Exited() {
+            super(null, null, false, false);
+        }
+    }
 
     public static void main(String[] unused) throws Exception {
         var requests = new BufferedReader(new InputStreamReader(System.in, UTF_8));
@@ -41,6 +46,9 @@ public class ToolShell {
             status.complete(code);
             throw new Exited();
         });
+        // The console producer, for one, flushes in a hook.
+        var hooks = new ArrayList<Runnable>();
+        Exit.setShutdownHookAdder((name, hook) -> hooks.add(hook));
         try {
             Class.forName(tool).getMethod("main", String[].class).invoke(null, (Object) arguments);
         } catch (InvocationTargetException thrown) {
@@ -48,6 +56,7 @@ public class ToolShell {
                 thrown.getCause().printStackTrace();
             }
         }
+        hooks.forEach(Runnable::run);
         return status.getNow(0);
     }
 }

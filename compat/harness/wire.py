@@ -19,6 +19,7 @@ class Batch:
     base_offset: int
     codec: str
     record_count: int
+    size_bytes: int
 
 
 class Reader(BytesIO):
@@ -61,8 +62,8 @@ def stored_batches(broker: Broker, topic: str, partition: int) -> list[Batch] | 
     batches, start = [], 0
     while start < len(records):
         base_offset, length, attributes, record_count = struct.unpack_from(">qi9xh34xi", records, start)
-        batches.append(Batch(base_offset, CODECS[attributes & 7], record_count))
-        start += 12 + length
+        batches.append(Batch(base_offset, CODECS[attributes & 7], record_count, 12 + length))
+        start += batches[-1].size_bytes
     return batches
 
 

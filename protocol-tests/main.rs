@@ -10,3 +10,4 @@
 mod support;
 
 mod every_version;
+mod transactions;

@@ -1,6 +1,7 @@
 //! Every advertised API works at every advertised version. An API without a sample fails the test.
 
 mod records;
+mod transactions;
 
 use bytes::Buf;
 
@@ -14,6 +15,14 @@ const SAMPLES: &[(ApiKey, Sample)] = &[
     (ApiKey::Produce, records::produce),
     (ApiKey::Fetch, records::fetch),
     (ApiKey::ListOffsets, records::list_offsets),
+    (ApiKey::InitProducerId, transactions::init_producer_id),
+    (ApiKey::AddPartitionsToTxn, transactions::add_partitions_to_txn),
+    (ApiKey::AddOffsetsToTxn, transactions::add_offsets_to_txn),
+    (ApiKey::TxnOffsetCommit, transactions::txn_offset_commit),
+    (ApiKey::EndTxn, transactions::end_txn),
+    (ApiKey::WriteTxnMarkers, transactions::write_txn_markers),
+    (ApiKey::DescribeTransactions, transactions::describe_transactions),
+    (ApiKey::ListTransactions, transactions::list_transactions),
 ];
 
 /// Plays every sample at every advertised version, and returns one request frame of each.

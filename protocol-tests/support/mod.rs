@@ -8,6 +8,7 @@ mod groups;
 pub mod process;
 mod records;
 mod topics;
+mod transactions;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant, SystemTime};
@@ -23,6 +24,7 @@ pub use kafka_protocol::protocol::StrBytes;
 pub use process::PATIENCE;
 pub use records::*;
 pub use topics::*;
+pub use transactions::*;
 pub use uuid::Uuid;
 
 /// An error code in a form that reads well in an assertion and in its failure.

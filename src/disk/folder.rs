@@ -1,0 +1,129 @@
+//! Claiming the data folder.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use uuid::Uuid;
+
+use super::Disk;
+
+pub(super) const FORMAT_FILE: &str = "format";
+const FORMAT_VERSION: u32 = 1;
+/// What a folder may hold and still count as empty.
+const HARMLESS_NAMES: [&str; 6] = [FORMAT_FILE, ".gitignore", ".gitkeep", ".keep", ".DS_Store", "lost+found"];
+
+#[derive(Debug, thiserror::Error)]
+pub enum FolderError {
+    #[error(
+        "the data folder {0} is in use\n  \
+         Another Ottla is running on it. Stop that one, or choose another folder with --data-dir, or use --ephemeral"
+    )]
+    InUse(PathBuf),
+    #[error(
+        "cannot write to the data folder {0}: {1}\n  \
+         Choose a folder that you can write to with --data-dir, or use --ephemeral"
+    )]
+    Unwritable(PathBuf, io::Error),
+    #[error(
+        "the data folder {0} has format {1}, and this Ottla reads format {FORMAT_VERSION}\n  \
+         A newer Ottla wrote it. Upgrade, or choose another folder with --data-dir"
+    )]
+    NewerFormat(PathBuf, u32),
+    #[error(
+        "{0} holds other files and is not an Ottla data folder\n  \
+         Choose a new or empty folder with --data-dir"
+    )]
+    Foreign(PathBuf),
+    #[error(
+        "cannot make a temporary file in {0}: {1}\n  \
+         Set TMPDIR to a folder that you can write to"
+    )]
+    NoTemporaryFile(PathBuf, io::Error),
+}
+
+/// A data folder that this process has to itself for as long as the value lives.
+pub struct DataFolder {
+    pub disk: Disk,
+    pub cluster_id: String,
+    _lock: Option<File>,
+}
+
+impl DataFolder {
+    /// Makes the folder if need be. Nothing is synced here: the first acknowledged write waits for that.
+    pub fn open(path: &Path, sync: bool) -> Result<Self, FolderError> {
+        let unwritable = |cause| FolderError::Unwritable(path.to_owned(), cause);
+        fs::create_dir_all(path).map_err(unwritable)?;
+        // Looked at before the format file, which another process makes before anything else.
+        let is_empty = is_empty(path).map_err(unwritable)?;
+        let mut format = match File::options().read(true).write(true).create(is_empty).open(path.join(FORMAT_FILE)) {
+            Err(error)
+                if !is_empty && matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::IsADirectory) =>
+            {
+                return Err(FolderError::Foreign(path.to_owned()));
+            }
+            other => other.map_err(unwritable)?,
+        };
+        format.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => FolderError::InUse(path.to_owned()),
+            TryLockError::Error(cause) => unwritable(cause),
+        })?;
+
+        let mut text = Vec::new();
+        format.read_to_end(&mut text).map_err(unwritable)?;
+        // A power cut before the first acknowledgement can leave the file empty, beside a journal.
+        let cluster_id = if text.is_empty() && (is_empty || path.join("journal").is_dir()) {
+            initialize(path, &mut format).map_err(unwritable)?
+        } else {
+            parse_format(path, &String::from_utf8_lossy(&text))?
+        };
+        Ok(Self { disk: Disk::real(path, sync), cluster_id, _lock: Some(format) })
+    }
+
+    pub fn ephemeral() -> Result<Self, FolderError> {
+        let disk = Disk::ephemeral().map_err(|cause| FolderError::NoTemporaryFile(std::env::temp_dir(), cause))?;
+        Ok(Self { disk, cluster_id: new_cluster_id(), _lock: None })
+    }
+}
+
+fn is_empty(path: &Path) -> io::Result<bool> {
+    for entry in fs::read_dir(path)? {
+        let name = entry?.file_name();
+        if !HARMLESS_NAMES.iter().any(|harmless| name == *harmless) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn initialize(path: &Path, format: &mut File) -> io::Result<String> {
+    let ignore_file = path.join(".gitignore");
+    if !ignore_file.exists() {
+        fs::write(ignore_file, "*\n")?;
+    }
+    let cluster_id = new_cluster_id();
+    format.write_all(format!("ottla.format={FORMAT_VERSION}\ncluster.id={cluster_id}\n").as_bytes())?;
+    Ok(cluster_id)
+}
+
+/// Returns the cluster id.
+fn parse_format(path: &Path, text: &str) -> Result<String, FolderError> {
+    let value = |key: &str| text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
+    match (value("ottla.format").and_then(|version| version.parse().ok()), value("cluster.id")) {
+        (Some(FORMAT_VERSION), Some(cluster_id)) => Ok(cluster_id.to_owned()),
+        (Some(version), _) if version > FORMAT_VERSION => Err(FolderError::NewerFormat(path.to_owned(), version)),
+        _ => Err(FolderError::Foreign(path.to_owned())),
+    }
+}
+
+/// In Kafka's form, and never with a leading dash, which tools would take for an option.
+fn new_cluster_id() -> String {
+    loop {
+        let id = URL_SAFE_NO_PAD.encode(Uuid::new_v4());
+        if !id.starts_with('-') {
+            return id;
+        }
+    }
+}

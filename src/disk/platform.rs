@@ -1,0 +1,46 @@
+//! The system calls that the standard library lacks.
+
+use std::fs::File;
+use std::io::{self, IoSlice};
+
+use rustix::process::{Resource, getrlimit};
+
+pub fn open_file_limit() -> usize {
+    getrlimit(Resource::Nofile).current.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX)
+}
+
+/// Writes two buffers without joining them: in one call, unless the system takes only a part.
+pub fn write_both(file: &File, mut position: u64, head: &[u8], body: &[u8]) -> io::Result<()> {
+    let mut parts = &mut [IoSlice::new(head), IoSlice::new(body)][..];
+    let end = position + (head.len() + body.len()) as u64;
+    while position < end {
+        let written = rustix::io::retry_on_intr(|| rustix::io::pwritev(file, parts, position))?;
+        if written == 0 {
+            return Err(io::ErrorKind::WriteZero.into());
+        }
+        position += written as u64;
+        IoSlice::advance_slices(&mut parts, written);
+    }
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+pub fn send(file: &File, mut position: u64, length: usize, socket: std::os::fd::BorrowedFd<'_>) -> io::Result<usize> {
+    match rustix::io::retry_on_intr(|| rustix::fs::sendfile(socket, file, Some(&mut position), length))? {
+        0 if length > 0 => Err(io::ErrorKind::UnexpectedEof.into()),
+        sent => Ok(sent),
+    }
+}
+
+/// Gives a range's space back to the file system.
+#[cfg(target_os = "linux")]
+pub fn punch_hole(file: &File, position: u64, length: u64) -> io::Result<()> {
+    use rustix::fs::{FallocateFlags, fallocate};
+    Ok(fallocate(file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, position, length)?)
+}
+
+/// Elsewhere the space is only used again.
+#[cfg(not(target_os = "linux"))]
+pub fn punch_hole(_file: &File, _position: u64, _length: u64) -> io::Result<()> {
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! Real files under a folder.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::backend::{Backend, Handle};
+use super::folder::FORMAT_FILE;
+use super::{or_absent, platform};
+
+pub struct Real {
+    root: PathBuf,
+}
+
+impl Real {
+    pub fn new(root: &Path) -> Self {
+        Self { root: root.to_owned() }
+    }
+
+    fn open_with(&self, path: &Path, create: bool) -> io::Result<Arc<dyn Handle>> {
+        Ok(Arc::new(File::options().read(true).write(true).create(create).truncate(create).open(self.root.join(path))?))
+    }
+}
+
+impl Backend for Real {
+    fn open(&self, path: &Path) -> io::Result<Arc<dyn Handle>> {
+        self.open_with(path, false)
+    }
+
+    fn create(&self, path: &Path) -> io::Result<Arc<dyn Handle>> {
+        self.open_with(path, true)
+    }
+
+    fn create_folder(&self, folder: &Path) -> io::Result<()> {
+        fs::create_dir_all(self.root.join(folder))
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
+        let entries = fs::read_dir(self.root.join(folder))?;
+        entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        fs::rename(self.root.join(from), self.root.join(to))
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        fs::remove_file(self.root.join(path))
+    }
+
+    fn remove_tree(&self, folder: &Path) -> io::Result<()> {
+        fs::remove_dir_all(self.root.join(folder))
+    }
+
+    fn sync_folder(&self, folder: &Path) -> io::Result<()> {
+        File::open(self.root.join(folder))?.sync_all()
+    }
+
+    fn sync_root(&self) -> io::Result<()> {
+        or_absent(File::open(self.root.join(FORMAT_FILE)).and_then(|format| format.sync_all()))?;
+        // Start-up may have made several levels. It did not make one that cannot be opened or synced, such as the
+        // read-only root of a container.
+        for folder in self.root.canonicalize()?.ancestors().skip(1) {
+            if File::open(folder).and_then(|folder| folder.sync_all()).is_err() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Handle for File {
+    fn size(&self) -> io::Result<u64> {
+        Ok(self.metadata()?.len())
+    }
+
+    fn read(&self, position: u64, buffer: &mut [u8]) -> io::Result<()> {
+        self.read_exact_at(buffer, position)
+    }
+
+    fn write(&self, position: u64, head: &[u8], body: &[u8]) -> io::Result<()> {
+        platform::write_both(self, position, head, body)
+    }
+
+    fn truncate(&self, size: u64) -> io::Result<()> {
+        self.set_len(size)
+    }
+
+    /// This is `fdatasync` on Linux and `F_FULLFSYNC` on macOS.
+    fn sync(&self) -> io::Result<()> {
+        self.sync_data()
+    }
+
+    #[cfg(target_os = "linux")]
+    fn send(&self, position: u64, length: usize, socket: std::os::fd::BorrowedFd<'_>) -> io::Result<usize> {
+        platform::send(self, position, length, socket)
+    }
+}

@@ -1,0 +1,36 @@
+use serde::{Deserialize, Serialize};
+
+use super::aborted::AbortedTransactions;
+use super::producers::Producers;
+use crate::batch::Batch;
+use crate::log::Derived;
+use crate::model::{Now, Outcome};
+
+/// What a partition has to remember of its batches, even of those that retention and compaction have removed.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Ledger {
+    pub producers: Producers,
+    pub aborted: AbortedTransactions,
+    /// Below this offset, compaction has left each key at most once.
+    pub compacted_offset: i64,
+    /// When the next tombstone or marker may go.
+    pub delete_horizon_ms: Option<i64>,
+}
+
+impl Derived for Ledger {
+    fn observe(&mut self, batch: &Batch, now: Now) {
+        let header = &batch.header;
+        if header.producer().is_none() {
+            return;
+        }
+        if !header.is_control() {
+            self.producers.observe_data(header, now);
+        } else if let Ok((outcome, coordinator_epoch)) = batch.read_marker()
+            && let Some(first_offset) = self.producers.observe_marker(header, coordinator_epoch, now)
+            && outcome == Outcome::Abort
+        {
+            let stable_offset = self.producers.oldest_open_offset().unwrap_or(header.next_offset());
+            self.aborted.add(header.producer_id, first_offset, header.base_offset, stable_offset);
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! One partition: its log, the producers that write to it, and what consumers may see of it.
+
+mod aborted;
+mod append;
+mod ledger;
+mod producers;
+mod read;
+
+use std::path::PathBuf;
+
+use crate::disk::{Disk, SyncJob};
+use crate::log::Log;
+pub use crate::log::TimedOffset;
+use crate::model::{Isolation, Now, Producer, StorageError, TopicId, TopicPartition};
+pub use aborted::AbortedTransaction;
+pub use append::{AppendError, AppendOptions, Appended};
+use ledger::Ledger;
+pub use producers::ProducerState;
+pub use read::{Read, ReadError};
+
+/// The folder that holds a folder for each topic.
+pub const TOPICS_FOLDER: &str = "topics";
+
+/// In hex, since Kafka's form of an id could collide on a disk that ignores letter case.
+pub fn topic_folder(topic: TopicId) -> PathBuf {
+    PathBuf::from(TOPICS_FOLDER).join(topic.0.simple().to_string())
+}
+
+/// Each is at most the next: `log_start`, `last_stable`, `high_watermark`, `end`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Offsets {
+    pub log_start: i64,
+    /// The end of what is synced.
+    pub high_watermark: i64,
+    /// The first offset of the oldest transaction whose marker is not synced, or else the high watermark.
+    pub last_stable: i64,
+    pub end: i64,
+}
+
+impl Offsets {
+    /// The end of what a consumer may see.
+    pub fn visible_end(&self, isolation: Isolation) -> i64 {
+        match isolation {
+            Isolation::ReadUncommitted => self.high_watermark,
+            Isolation::ReadCommitted => self.last_stable,
+        }
+    }
+}
+
+pub struct Partition {
+    log: Log,
+    ledger: Ledger,
+    log_start: i64,
+    last_stable: i64,
+    /// What the last stable offset will be when the sync under way ends.
+    syncing_stable: i64,
+}
+
+impl Partition {
+    /// After a crash this scans and syncs what follows the last checkpoint.
+    pub fn open(disk: Disk, id: TopicPartition, log_start: i64, now: Now) -> Result<Self, StorageError> {
+        let (mut log, ledger) = Log::open::<Ledger>(disk, topic_folder(id.topic).join(id.partition.to_string()), now)?;
+        log.skip_to(log_start, &ledger)?;
+        let mut partition = Self { log, ledger, log_start, last_stable: 0, syncing_stable: 0 };
+        if let Some(job) = partition.log.begin_sync() {
+            job.run()?;
+            partition.log.finish_sync(Ok(()));
+        }
+        partition.last_stable = partition.stable_once_synced();
+        Ok(partition)
+    }
+
+    pub fn offsets(&self) -> Offsets {
+        Offsets {
+            log_start: self.log_start,
+            high_watermark: self.log.synced_offset(),
+            last_stable: self.last_stable.max(self.log_start),
+            end: self.log.end_offset(),
+        }
+    }
+
+    fn stable_once_synced(&self) -> i64 {
+        self.ledger.producers.oldest_open_offset().unwrap_or(self.log.end_offset())
+    }
+
+    /// What has to be synced for all appends so far to count, unless that is nothing or a sync is under way.
+    pub fn begin_sync(&mut self) -> Option<SyncJob> {
+        let job = self.log.begin_sync()?;
+        self.syncing_stable = self.stable_once_synced();
+        Some(job)
+    }
+
+    /// Takes the outcome of the job that `begin_sync` gave.
+    pub fn finish_sync(&mut self, outcome: Result<(), StorageError>) {
+        if outcome.is_ok() {
+            self.last_stable = self.syncing_stable;
+        }
+        self.log.finish_sync(outcome);
+    }
+
+    /// Why the partition refuses writes. The high watermark will not reach those that still wait for it.
+    pub fn failure(&self) -> Option<&StorageError> {
+        self.log.failure()
+    }
+
+    pub fn producers(&self) -> impl Iterator<Item = ProducerState> {
+        self.ledger.producers.iter()
+    }
+
+    pub fn producer(&self, producer_id: i64) -> Option<ProducerState> {
+        self.ledger.producers.get(producer_id)
+    }
+
+    /// The producers that have written to a transaction here and have no marker for it, oldest transaction first.
+    pub fn open_transactions(&self) -> impl Iterator<Item = Producer> {
+        self.ledger.producers.with_open_transactions()
+    }
+
+    pub fn has_open_transaction(&self, producer_id: i64) -> bool {
+        self.producer(producer_id).is_some_and(|state| state.transaction_first_offset.is_some())
+    }
+
+    pub fn size_bytes(&self) -> u64 {
+        self.log.size_bytes()
+    }
+
+    /// Hides the records below `offset`, which has been journaled. Their files go at the next cleanup.
+    pub fn move_log_start(&mut self, offset: i64) {
+        self.log_start = self.log_start.max(offset.min(self.log.synced_offset()));
+    }
+
+    /// Lets the next start open the partition without reading it.
+    pub fn close(&mut self) -> Result<(), StorageError> {
+        self.log.close(&self.ledger)
+    }
+}

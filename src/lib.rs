@@ -1,7 +1,21 @@
 //! Ottla, a Kafka wire-compatible broker for local development and CI.
 
+#![allow(dead_code, unused_imports)]
+
+mod api;
 mod batch;
+mod broker;
+mod cli;
 mod config;
+mod disk;
+mod log;
 mod model;
+mod net;
+mod partition;
+mod security;
+mod server;
 mod topic;
 mod transaction;
+
+#[doc(hidden)]
+pub use cli::main;

@@ -53,17 +53,31 @@ impl<'a> RecordHeaders<'a> {
 pub struct Records<'a> {
     header: &'a Header,
     remaining_count: i32,
+    max_record_bytes: usize,
     rest: &'a [u8],
 }
 
 impl<'a> Records<'a> {
     pub(super) fn new(header: &'a Header, bytes: &'a [u8]) -> Self {
-        Self { header, remaining_count: header.record_count, rest: bytes }
+        Self { header, remaining_count: header.record_count, max_record_bytes: usize::MAX, rest: bytes }
+    }
+
+    pub(super) fn at_most(self, max_record_bytes: usize) -> Self {
+        Self { max_record_bytes, ..self }
     }
 
     #[inline]
-    fn take(&mut self) -> Option<Record<'a>> {
-        let mut bytes = varint::take_bytes(&mut self.rest)??;
+    fn take(&mut self) -> Result<Record<'a>, &'static str> {
+        const MALFORMED: &str = "a record's fields do not fit its length";
+        let bytes = varint::take_bytes(&mut self.rest).flatten().ok_or(MALFORMED)?;
+        if bytes.len() > self.max_record_bytes {
+            return Err("a record is larger than the topic's max.decompressed.message.bytes");
+        }
+        self.parse(bytes).ok_or(MALFORMED)
+    }
+
+    #[inline]
+    fn parse(&self, mut bytes: &'a [u8]) -> Option<Record<'a>> {
         let _unused_attributes = bytes.split_off_first()?;
         let created = self.header.base_timestamp.wrapping_add(varint::take(&mut bytes)?);
         let stamped_by_broker = self.header.attributes.has(Attributes::LOG_APPEND_TIME);
@@ -87,11 +101,11 @@ impl<'a> Iterator for Records<'a> {
             (false, false) => "it holds more than its record count says",
             (true, true) => "it holds fewer records than its record count says",
             (true, false) => match self.take() {
-                Some(record) => {
+                Ok(record) => {
                     self.remaining_count -= 1;
                     return Some(Ok(record));
                 }
-                None => "a record's fields do not fit its length",
+                Err(fault) => fault,
             },
         };
         (self.remaining_count, self.rest) = (0, &[]);

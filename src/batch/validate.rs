@@ -48,13 +48,14 @@ impl Batch {
         }
         check_header(&self.header)?;
 
-        // The records are judged by the times that the producer gave them, whatever it claims about their type.
         let claims_append_time = self.header.attributes.has(Attributes::LOG_APPEND_TIME);
+        let sent_codec = self.header.attributes.codec()?;
+        let max_record_bytes = if sent_codec == Codec::None { i32::MAX } else { config.max_decompressed_message_bytes };
         let contents = self.contents()?;
         let mut faults = Vec::new();
         let mut max_timestamp = NO_TIMESTAMP;
         let mut numbered_in_order = true;
-        for (index, record) in (0..).zip(contents.records()) {
+        for (index, record) in (0..).zip(contents.records().at_most(max_record_bytes as usize)) {
             let record = record?;
             max_timestamp = max_timestamp.max(record.timestamp);
             numbered_in_order &= record.offset == i64::from(index);
@@ -68,7 +69,6 @@ impl Batch {
             return Err(BatchError::Records(faults));
         }
 
-        let sent_codec = self.header.attributes.codec()?;
         let codec = stored_codec(config.compression_type).unwrap_or(sent_codec);
         let batch = if codec == sent_codec && numbered_in_order {
             self

@@ -1,0 +1,122 @@
+//! What a handler knows about its request, beyond the message.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use bytes::Bytes;
+use kafka_protocol::messages::ApiKey;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::wire::FILE_PLACEHOLDER;
+use crate::broker::{Broker, Connection, Identity, Payload};
+use crate::disk::FileSlice;
+
+/// The order of the requests on one connection, which are numbered from 1 as they arrive.
+pub struct Pipeline {
+    pub broker: Arc<Broker>,
+    pub connection: Arc<Connection>,
+    arrived: AtomicU64,
+    arrived_other_than_fetch: AtomicU64,
+    arrival: Notify,
+    released: AtomicU64,
+}
+
+impl Pipeline {
+    pub fn new(broker: Arc<Broker>, connection: Arc<Connection>) -> Self {
+        let [arrived, arrived_other_than_fetch, released] = Default::default();
+        Self { broker, connection, arrived, arrived_other_than_fetch, arrival: Notify::new(), released }
+    }
+
+    /// Numbers a request that has just arrived.
+    pub(super) fn arrive(&self, key: i16) -> u64 {
+        let sequence = self.arrived.fetch_add(1, Ordering::Relaxed) + 1;
+        if key != ApiKey::Fetch as i16 && key != ApiKey::ShareFetch as i16 {
+            self.arrived_other_than_fetch.store(sequence, Ordering::Relaxed);
+        }
+        self.arrival.notify_one();
+        sequence
+    }
+
+    /// Whether the request before this one has let it start.
+    pub(super) fn is_released(&self, sequence: u64) -> bool {
+        self.released.load(Ordering::Relaxed) + 1 == sequence
+    }
+}
+
+/// What becomes of a handler's response.
+pub(super) enum Delivery {
+    /// It is sent, with these files in place of its placeholders.
+    Send(Vec<FileSlice>),
+    Discard,
+    Close(String),
+}
+
+pub struct Call<'a> {
+    pub broker: &'a Arc<Broker>,
+    pub connection: &'a Arc<Connection>,
+    pub version: i16,
+    pub client_id: Arc<str>,
+    pub identity: Identity,
+    pipeline: &'a Pipeline,
+    sequence: u64,
+    pub(super) delivery: Mutex<Delivery>,
+}
+
+impl<'a> Call<'a> {
+    pub(super) fn new(pipeline: &'a Pipeline, sequence: u64, version: i16, client_id: &str) -> Self {
+        let Pipeline { broker, connection, .. } = pipeline;
+        let delivery = Mutex::new(Delivery::Send(Vec::new()));
+        let (client_id, identity) = (connection.identify(client_id), connection.identity());
+        Self { broker, connection, version, client_id, identity, pipeline, sequence, delivery }
+    }
+
+    /// Ends when another request has arrived behind this one, or none ever will.
+    pub async fn followed(&self) {
+        self.arrival_after(&self.pipeline.arrived).await;
+    }
+
+    /// Ends when a waiting fetch should give way: its client has left, or is held up with another kind of request.
+    pub async fn fetch_interrupt(&self) {
+        if self.broker.settings().strict {
+            self.connection.closed().await;
+        } else {
+            self.arrival_after(&self.pipeline.arrived_other_than_fetch).await;
+        }
+    }
+
+    async fn arrival_after(&self, latest: &AtomicU64) {
+        while latest.load(Ordering::Relaxed) <= self.sequence {
+            tokio::select! {
+                () = self.pipeline.arrival.notified() => {}
+                () = self.connection.closed() => return,
+            }
+        }
+    }
+
+    /// Says that all that is left is to wait for a sync. See [`super::Handler::OVERLAPS`].
+    pub fn let_next_start(&self) {
+        self.pipeline.released.store(self.sequence, Ordering::Relaxed);
+    }
+
+    /// The value for a `records` field. Calls must come in the order that the fields have in the response.
+    pub fn records(&self, payload: Option<Payload>) -> Bytes {
+        match (payload, &mut *self.delivery.lock()) {
+            (Some(Payload::Memory(bytes)), _) => bytes,
+            (Some(Payload::File(slice)), Delivery::Send(files)) => {
+                files.push(slice);
+                Bytes::from_static(&*FILE_PLACEHOLDER)
+            }
+            _ => Bytes::new(),
+        }
+    }
+
+    pub fn send_nothing(&self) {
+        *self.delivery.lock() = Delivery::Discard;
+    }
+
+    /// Closes the connection instead of answering, and logs `reason`.
+    pub fn close_connection(&self, reason: String) {
+        *self.delivery.lock() = Delivery::Close(reason);
+    }
+}

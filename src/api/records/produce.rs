@@ -1,0 +1,117 @@
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use anyhow::ensure;
+use bytes::Bytes;
+use kafka_protocol::messages::produce_response::{
+    BatchIndexAndErrorMessage, PartitionProduceResponse, TopicProduceResponse,
+};
+use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
+use kafka_protocol::protocol::Decodable;
+use kafka_protocol::protocol::buf::ByteBuf;
+
+use crate::api::errors::KafkaError;
+use crate::api::{Call, Handler, text, topic_ref};
+use crate::batch::{Batch, BatchError, Codec};
+use crate::broker::{LiveTopic, PartitionError, ProduceError, Produced, Written};
+
+const FIRST_VERSION_WITH_V2_BATCHES: i16 = 3;
+const FIRST_VERSION_WITH_ZSTD: i16 = 7;
+
+impl Handler for ProduceRequest {
+    /// Older librdkafka sends no compressed data unless v0 is advertised. Like Kafka, we refuse what is below v3.
+    const VERSIONS: RangeInclusive<i16> = 0..=13;
+    const OVERLAPS: bool = true;
+    /// Only `socket.request.max.bytes` limits it.
+    const MAX_BYTES: usize = usize::MAX;
+
+    fn decode_request(body: &mut impl ByteBuf, version: i16) -> anyhow::Result<Self> {
+        ensure!(version >= FIRST_VERSION_WITH_V2_BATCHES, "records from before Kafka 0.11 are not accepted");
+        Self::decode(body, version)
+    }
+
+    async fn handle(self, call: &Call<'_>) -> ProduceResponse {
+        let mut response = ProduceResponse::default();
+        // Each is a place in the response, and the write that will fill it.
+        let mut writes = Vec::new();
+        for data in self.topic_data {
+            let topic = call.broker.topic(&topic_ref(call.version >= 13, &data.name, data.topic_id));
+            let mut results = Vec::with_capacity(data.partition_data.len());
+            for data in data.partition_data {
+                let mut result = PartitionProduceResponse::default().with_index(data.index).with_base_offset(-1);
+                match write(call, self.acks, &topic, data.index, data.records.unwrap_or_default()) {
+                    Ok(written) => writes.push((response.responses.len(), results.len(), written)),
+                    Err(error) => refuse(&mut result, &error, topic.as_deref().ok()),
+                }
+                results.push(result);
+            }
+            let named = TopicProduceResponse::default().with_name(data.name).with_topic_id(data.topic_id);
+            response.responses.push(named.with_partition_responses(results));
+        }
+        call.let_next_start();
+
+        if self.acks == 0 {
+            answer_without_reply(call, &response);
+            return response;
+        }
+        for (topic, partition, written) in writes {
+            let result = &mut response.responses[topic].partition_responses[partition];
+            match call.broker.acknowledge(written).await {
+                Ok(produced) => accept(result, produced),
+                Err(error) => refuse(result, &error, None),
+            }
+        }
+        response
+    }
+}
+
+fn write(
+    call: &Call<'_>,
+    acks: i16,
+    topic: &Result<Arc<LiveTopic>, PartitionError>,
+    partition: i32,
+    records: Bytes,
+) -> Result<Written, ProduceError> {
+    let topic = topic.as_ref().map_err(Clone::clone)?;
+    let destination = call.broker.destination(topic, partition)?;
+    let batch = Batch::produced(records)?;
+    if call.version < FIRST_VERSION_WITH_ZSTD && batch.header.attributes.codec() == Ok(Codec::Zstd) {
+        return Err(ProduceError::ZstdTooEarly);
+    }
+    if !(-1..=1).contains(&acks) {
+        return Err(ProduceError::InvalidAcks(acks));
+    }
+    call.broker.produce(destination, batch)
+}
+
+fn accept(result: &mut PartitionProduceResponse, produced: Produced) {
+    result.index = produced.partition;
+    result.base_offset = produced.base_offset;
+    result.log_append_time_ms = produced.log_append_time_ms.unwrap_or(-1);
+    result.log_start_offset = produced.log_start;
+}
+
+fn refuse(result: &mut PartitionProduceResponse, error: &ProduceError, topic: Option<&LiveTopic>) {
+    result.error_code = error.kind().code();
+    result.error_message = Some(text(error));
+    if let ProduceError::Batch(BatchError::Records(faults)) = error {
+        for fault in faults {
+            let entry = BatchIndexAndErrorMessage::default().with_batch_index(fault.index);
+            result.record_errors.push(entry.with_batch_index_error_message(Some(text(fault.rule))));
+        }
+    }
+    if error.reports_log_start()
+        && let Some(Ok(offsets)) = topic.map(|topic| topic.offsets(result.index))
+    {
+        result.log_start_offset = offsets.log_start;
+    }
+}
+
+/// A producer that wants no replies can only learn of a failure by losing its connection.
+fn answer_without_reply(call: &Call<'_>, response: &ProduceResponse) {
+    let mut results = response.responses.iter().flat_map(|topic| &topic.partition_responses);
+    match results.find_map(|result| result.error_message.as_ref()) {
+        Some(cause) => call.close_connection(format!("its Produce with acks=0 failed: {cause}")),
+        None => call.send_nothing(),
+    }
+}

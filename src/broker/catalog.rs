@@ -1,0 +1,162 @@
+//! The topics that records can be written to and read from: those whose journal records are synced.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use uuid::Uuid;
+
+use super::Broker;
+use super::control::{Control, Hosted};
+use super::partitions::{PartitionCell, PartitionError};
+use super::state::State;
+use crate::config::{Settings, TopicConfig};
+use crate::disk::Disk;
+use crate::model::{Now, Quoted, StorageError, TopicId, TopicPartition};
+use crate::partition::{self, TOPICS_FOLDER};
+use crate::topic::{self, Partitioner, Topic, Topics};
+
+/// A topic as a request names it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum TopicRef {
+    Name(Arc<str>),
+    Id(TopicId),
+}
+
+impl fmt::Display for TopicRef {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Name(name) => Quoted(name).fmt(formatter),
+            Self::Id(id) => write!(formatter, "with id {id}"),
+        }
+    }
+}
+
+/// An immutable view of a topic. A change publishes a new one that shares its partitions.
+pub struct LiveTopic {
+    pub spec: Arc<Topic>,
+    pub config: TopicConfig,
+    pub(super) partitions: Vec<Arc<PartitionCell>>,
+    pub(super) partitioner: Partitioner,
+}
+
+impl LiveTopic {
+    pub(super) fn partition(&self, index: i32) -> Result<&Arc<PartitionCell>, PartitionError> {
+        let cell = usize::try_from(index).ok().and_then(|index| self.partitions.get(index));
+        cell.ok_or(PartitionError::UnknownPartition { partition: index, count: self.spec.partition_count })
+    }
+}
+
+#[derive(Default)]
+pub struct Catalog {
+    by_name: HashMap<Arc<str>, Arc<LiveTopic>>,
+    by_id: HashMap<TopicId, Arc<LiveTopic>>,
+}
+
+impl Broker {
+    pub fn topic(&self, topic: &TopicRef) -> Result<Arc<LiveTopic>, PartitionError> {
+        let catalog = self.catalog.read();
+        let found = match topic {
+            TopicRef::Name(name) => catalog.by_name.get(name),
+            TopicRef::Id(id) => catalog.by_id.get(id),
+        };
+        found.cloned().ok_or_else(|| PartitionError::UnknownTopic(topic.clone()))
+    }
+
+    pub fn topics(&self) -> Vec<Arc<LiveTopic>> {
+        self.catalog.read().by_id.values().cloned().collect()
+    }
+
+    /// Makes the fetches that are waiting on a topic answer now.
+    pub(super) fn hurry_fetches(&self, topic: &TopicRef) {
+        if let Ok(topic) = self.topic(topic) {
+            topic.partitions.iter().for_each(|cell| cell.tell_watchers(true));
+        }
+    }
+
+    /// Puts new settings in force, in every topic too. The caller holds the control lock, which `state` shows.
+    pub(super) fn publish_settings(&self, state: &State, settings: Settings) {
+        *self.settings.write() = Arc::new(settings);
+        for topic in self.topics() {
+            self.publish_topic(state, Arc::clone(&topic.spec));
+        }
+    }
+
+    fn publish_topic(&self, state: &State, spec: Arc<Topic>) {
+        let earlier = self.topic(&TopicRef::Id(spec.id));
+        let mut partitions = earlier.map(|earlier| earlier.partitions.clone()).unwrap_or_default();
+        for partition in partitions.len() as i32..spec.partition_count {
+            let id = TopicPartition { topic: spec.id, partition };
+            partitions.push(Arc::new(PartitionCell::new(self.folder.disk.clone(), id, state.topics.log_start(id))));
+        }
+        let config = TopicConfig::resolve(&self.settings(), &spec.overrides);
+        let topic = Arc::new(LiveTopic { spec, config, partitions, partitioner: Partitioner::default() });
+
+        let mut catalog = self.catalog.write();
+        catalog.by_name.insert(Arc::clone(&topic.spec.name), Arc::clone(&topic));
+        catalog.by_id.insert(topic.spec.id, topic);
+    }
+
+    fn withdraw_topic(&self, spec: &Topic) {
+        let mut catalog = self.catalog.write();
+        catalog.by_name.remove(&spec.name);
+        let Some(topic) = catalog.by_id.remove(&spec.id) else { return };
+        drop(catalog);
+
+        let disk = self.folder.disk.clone();
+        tokio::task::spawn_blocking(move || {
+            // Retiring waits for writes under way, so none can make a file after the folder is gone.
+            topic.partitions.iter().for_each(|cell| drop(cell.retire()));
+            remove_folder(&disk, &partition::topic_folder(topic.spec.id));
+        });
+    }
+
+    /// Removes the folders of topics whose deletion a crash interrupted.
+    fn sweep_orphans(&self) {
+        let disk = &self.folder.disk;
+        // A topic is in the catalog before it has a folder, so listing first cannot take a new one for an orphan.
+        let names = disk.list(Path::new(TOPICS_FOLDER)).unwrap_or_default();
+        for id in names.iter().filter_map(|name| Uuid::try_parse(name).ok()).map(TopicId) {
+            if self.topic(&TopicRef::Id(id)).is_err() {
+                remove_folder(disk, &partition::topic_folder(id));
+            }
+        }
+    }
+}
+
+fn remove_folder(disk: &Disk, folder: &Path) {
+    if let Err(error) = disk.remove_tree(folder) {
+        tracing::warn!("{error}. The next start will try again");
+    }
+}
+
+impl Hosted for Topics {
+    fn resume(broker: &Arc<Broker>, control: &mut Control, _now: Now) -> Result<(), StorageError> {
+        for topic in control.state.topics.iter() {
+            broker.publish_topic(&control.state, Arc::clone(topic));
+        }
+        // If the journal has lost entries, a folder that it does not know may hold acknowledged records.
+        if control.journal.log.end_offset() > 0 && !control.journal.log.has_lost_batches() {
+            let broker = Arc::clone(broker);
+            tokio::task::spawn_blocking(move || broker.sweep_orphans());
+        }
+        Ok(())
+    }
+
+    fn on_effect(broker: &Arc<Broker>, control: &mut Control, effect: topic::Effect) {
+        match effect {
+            topic::Effect::Changed(topic) => broker.publish_topic(&control.state, topic),
+            topic::Effect::Deleted(topic) => broker.withdraw_topic(&topic),
+            topic::Effect::LogStartMoved(id, offset) => {
+                if let Ok(cell) = broker.cell(id) {
+                    cell.move_log_start(offset);
+                }
+            }
+        }
+    }
+
+    fn on_event(_broker: &Arc<Broker>, _state: &State, event: topic::Event) {
+        tracing::info!("{event}");
+    }
+}

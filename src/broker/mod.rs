@@ -1,0 +1,103 @@
+//! Runs the state machines and the partitions. This is the only layer with locks, time and waiting.
+//!
+//! Lock order: control, then the catalog, then a partition. Nothing is awaited under any of them.
+
+mod access;
+mod catalog;
+mod clock;
+mod connections;
+mod control;
+mod fetch;
+mod journal;
+mod lookup;
+mod partitions;
+mod produce;
+mod state;
+mod sync;
+mod timers;
+mod topics;
+mod watch;
+
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::{Mutex, RwLock};
+use tokio::sync::Notify;
+
+pub use access::Identity;
+pub use catalog::{LiveTopic, TopicRef};
+pub use connections::Connection;
+pub use fetch::{FetchKey, FetchPosition, FetchRequest, Fetched, Payload, SessionError};
+pub use lookup::OffsetQuery;
+pub use partitions::{LEADER_EPOCH, PartitionError};
+pub use produce::{ProduceError, Produced, Written};
+
+use self::catalog::Catalog;
+use self::connections::Connections;
+use self::control::Control;
+use self::fetch::Sessions;
+use self::journal::Journal;
+use self::state::State;
+use self::sync::Syncer;
+use crate::config::Settings;
+use crate::disk::DataFolder;
+use crate::model::StorageError;
+
+pub struct Broker {
+    folder: DataFolder,
+    /// What the broker was started with.
+    start_settings: Settings,
+    /// The start settings with dynamic changes applied.
+    settings: RwLock<Arc<Settings>>,
+    control: Mutex<Control>,
+    /// Set for good by the first failed sync of the journal.
+    journal_failure: OnceLock<StorageError>,
+    /// Wakes the timer task when the earliest deadline moves closer.
+    timers_changed: Notify,
+    catalog: RwLock<Catalog>,
+    syncer: Syncer,
+    connections: Connections,
+    fetch_sessions: Mutex<Sessions>,
+}
+
+impl Broker {
+    /// Replays the journal and resumes what it describes. It must be called inside a multi-threaded runtime.
+    pub fn open(folder: DataFolder, settings: Settings) -> Result<Arc<Self>, StorageError> {
+        let mut state = State::default();
+        let journal = Journal::open(&folder.disk, |record| state.apply(record))?;
+        let broker = Arc::new(Self {
+            folder,
+            settings: RwLock::new(Arc::new(settings.clone())),
+            start_settings: settings,
+            control: Mutex::new(Control::new(state, journal)),
+            journal_failure: OnceLock::new(),
+            timers_changed: Notify::new(),
+            catalog: RwLock::default(),
+            syncer: Syncer::default(),
+            connections: Connections::default(),
+            fetch_sessions: Mutex::default(),
+        });
+        broker.control.lock().resume(&broker)?;
+        tokio::spawn(Arc::clone(&broker).run_timers());
+        Ok(broker)
+    }
+
+    pub fn cluster_id(&self) -> &str {
+        &self.folder.cluster_id
+    }
+
+    /// The settings in force.
+    pub fn settings(&self) -> Arc<Settings> {
+        Arc::clone(&self.settings.read())
+    }
+
+    /// Syncs and checkpoints everything, so that the next start has nothing to recover.
+    pub async fn close(self: &Arc<Self>) -> Result<(), StorageError> {
+        self.syncer.finished(self.syncer.last_requested()).await;
+        let topics = self.topics();
+        // A partition that cannot be closed must not keep the others from it.
+        tokio::task::block_in_place(|| {
+            let closed = topics.iter().flat_map(|topic| &topic.partitions).map(|cell| cell.close());
+            closed.fold(Ok(()), Result::and).and(self.control.lock().journal.log.close(&()))
+        })
+    }
+}

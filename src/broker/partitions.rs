@@ -1,0 +1,174 @@
+//! A partition behind its lock: opened on first use, and watched by waiting readers.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use parking_lot::Mutex;
+
+use super::watch::{Watch, Watchers};
+use super::{Broker, TopicRef, clock};
+use crate::disk::{Disk, SyncJob};
+use crate::model::{StorageError, TopicPartition};
+use crate::partition::{Partition, ReadError};
+
+/// One node never hands a partition over, so every partition stays in its first epoch.
+pub const LEADER_EPOCH: i32 = 0;
+
+/// Why a request could not reach a partition's records.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PartitionError {
+    #[error("there is no topic {0}")]
+    UnknownTopic(TopicRef),
+    #[error("the topic has just been deleted")]
+    Deleted,
+    #[error("there is no partition {partition}: the topic has {count}, numbered from 0")]
+    UnknownPartition { partition: i32, count: i32 },
+    #[error("leader epoch {0} is newer than the partition's")]
+    UnknownLeaderEpoch(i32),
+    #[error("leader epoch {0} is older than the partition's")]
+    FencedLeaderEpoch(i32),
+    #[error("the offset is outside the partition's log")]
+    OffsetOutOfRange,
+    #[error(transparent)]
+    Storage(#[from] StorageError),
+}
+
+impl From<ReadError> for PartitionError {
+    fn from(error: ReadError) -> Self {
+        match error {
+            ReadError::OutOfRange { .. } => Self::OffsetOutOfRange,
+            ReadError::Storage(error) => error.into(),
+        }
+    }
+}
+
+/// Checks the epoch that a client believes in, if it names one.
+pub(super) fn check_leader_epoch(claimed: Option<i32>) -> Result<(), PartitionError> {
+    match claimed {
+        Some(epoch) if epoch > LEADER_EPOCH => Err(PartitionError::UnknownLeaderEpoch(epoch)),
+        Some(epoch) if epoch < LEADER_EPOCH => Err(PartitionError::FencedLeaderEpoch(epoch)),
+        _ => Ok(()),
+    }
+}
+
+pub struct PartitionCell {
+    pub id: TopicPartition,
+    disk: Disk,
+    /// Guarded by the sync queue's lock.
+    pub queued_for_sync: AtomicBool,
+    inner: Mutex<Inner>,
+}
+
+struct Inner {
+    slot: Slot,
+    watchers: Watchers,
+}
+
+enum Slot {
+    Closed {
+        log_start: i64,
+        last_failure: Option<StorageError>,
+    },
+    Open(Box<Partition>),
+    /// The topic was deleted, or the broker is stopping.
+    Retired,
+}
+
+impl PartitionCell {
+    pub fn new(disk: Disk, id: TopicPartition, log_start: i64) -> Self {
+        let inner = Inner { slot: Slot::Closed { log_start, last_failure: None }, watchers: Watchers::default() };
+        Self { id, disk, queued_for_sync: AtomicBool::new(false), inner: Mutex::new(inner) }
+    }
+
+    /// Runs `work` under the partition's lock, opening it if need be, and tells watchers if readers can see a change.
+    pub fn with<R>(&self, work: impl FnOnce(&mut Partition) -> R) -> Result<R, PartitionError> {
+        self.with_watch(None, work)
+    }
+
+    /// Like [`Self::with`], and tells `watch` of the first change after what `work` saw.
+    pub fn with_watch<R>(
+        &self,
+        watch: Option<(&Arc<Watch>, usize)>,
+        work: impl FnOnce(&mut Partition) -> R,
+    ) -> Result<R, PartitionError> {
+        let mut inner = self.inner.lock();
+        self.open(&mut inner.slot)?;
+        let result = inner.change(work).ok_or(PartitionError::Deleted)?;
+        if let Some((watch, token)) = watch {
+            inner.watchers.add(watch, token);
+        }
+        Ok(result)
+    }
+
+    fn open(&self, slot: &mut Slot) -> Result<(), StorageError> {
+        let Slot::Closed { log_start, last_failure } = slot else { return Ok(()) };
+        // Recovery after a crash can take a while, and other connections share this thread.
+        match tokio::task::block_in_place(|| Partition::open(self.disk.clone(), self.id, *log_start, clock::now())) {
+            Ok(partition) => *slot = Slot::Open(Box::new(partition)),
+            Err(error) => {
+                if last_failure.replace(error.clone()).as_ref() != Some(&error) {
+                    tracing::error!("{error}");
+                }
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn begin_sync(&self) -> Option<SyncJob> {
+        self.inner.lock().change(Partition::begin_sync).flatten()
+    }
+
+    pub fn finish_sync(&self, outcome: Result<(), StorageError>) {
+        self.inner.lock().change(|partition| partition.finish_sync(outcome));
+    }
+
+    /// Follows a new log start that the journal already holds.
+    pub fn move_log_start(&self, offset: i64) {
+        let mut inner = self.inner.lock();
+        if let Slot::Closed { log_start, .. } = &mut inner.slot {
+            *log_start = offset.max(*log_start);
+        }
+        inner.change(|partition| partition.move_log_start(offset));
+    }
+
+    pub fn tell_watchers(&self, hurry: bool) {
+        self.inner.lock().watchers.tell(hurry);
+    }
+
+    /// Ends all use of the partition, and hands it over if it was open.
+    pub fn retire(&self) -> Option<Box<Partition>> {
+        let mut inner = self.inner.lock();
+        inner.watchers.tell(false);
+        match std::mem::replace(&mut inner.slot, Slot::Retired) {
+            Slot::Open(partition) => Some(partition),
+            Slot::Closed { .. } | Slot::Retired => None,
+        }
+    }
+
+    pub fn close(&self) -> Result<(), StorageError> {
+        self.retire().map_or(Ok(()), |mut partition| partition.close())
+    }
+}
+
+impl Inner {
+    fn change<R>(&mut self, work: impl FnOnce(&mut Partition) -> R) -> Option<R> {
+        let Slot::Open(partition) = &mut self.slot else { return None };
+        let visible = |partition: &Partition| {
+            let offsets = partition.offsets();
+            (offsets.log_start, offsets.last_stable, offsets.high_watermark)
+        };
+        let before = visible(partition);
+        let result = work(partition);
+        if visible(partition) != before {
+            self.watchers.tell(false);
+        }
+        Some(result)
+    }
+}
+
+impl Broker {
+    pub(super) fn cell(&self, id: TopicPartition) -> Result<Arc<PartitionCell>, PartitionError> {
+        self.topic(&TopicRef::Id(id.topic))?.partition(id.partition).cloned()
+    }
+}

@@ -1,0 +1,155 @@
+//! Writing records: checked and appended at once, acknowledged after the next sync.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::partitions::PartitionCell;
+use super::sync::Round;
+use super::{Broker, LiveTopic, PartitionError, clock};
+use crate::batch::{Attributes, Batch, BatchError, Builder, Codec, Header};
+use crate::model::{Now, StorageError};
+use crate::partition::{AppendError, AppendOptions};
+
+/// Asks the broker to choose each record's partition.
+const ANY_PARTITION: i32 = -1;
+
+/// A compressed batch this large can take milliseconds to check, which other connections should not wait for.
+const SLOW_BATCH_BYTES: usize = 64 << 10;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ProduceError {
+    #[error(transparent)]
+    Partition(#[from] PartitionError),
+    #[error("acks is {0}, but must be -1, 0 or 1")]
+    InvalidAcks(i16),
+    #[error("zstd needs Produce v7 or later")]
+    ZstdTooEarly,
+    #[error("the topic is internal, and clients cannot write to it")]
+    InternalTopic,
+    #[error("a batch with a producer id must name its partition, since sequence numbers count within one")]
+    PartitionNeeded,
+    #[error(transparent)]
+    Batch(#[from] BatchError),
+    #[error(transparent)]
+    Append(#[from] AppendError),
+}
+
+impl From<StorageError> for ProduceError {
+    fn from(error: StorageError) -> Self {
+        Self::Partition(error.into())
+    }
+}
+
+/// A partition that exists, or a topic whose partitioner will choose.
+pub struct Destination<'a> {
+    topic: &'a LiveTopic,
+    cell: Option<&'a Arc<PartitionCell>>,
+}
+
+/// Where a produced batch's first record went.
+#[derive(Clone, Copy, Debug)]
+pub struct Produced {
+    pub partition: i32,
+    pub base_offset: i64,
+    pub log_append_time_ms: Option<i64>,
+    pub log_start: i64,
+}
+
+/// A batch that is in its log, or several if the broker chose partitions, but perhaps not yet durable.
+#[must_use]
+pub struct Written {
+    produced: Produced,
+    round: Round,
+    /// Each partition that has yet to be synced, and how far.
+    unsynced: Vec<(Arc<PartitionCell>, i64)>,
+}
+
+impl Broker {
+    pub fn destination<'a>(&self, topic: &'a LiveTopic, partition: i32) -> Result<Destination<'a>, PartitionError> {
+        let chosen_by_broker = partition == ANY_PARTITION && !self.start_settings.strict;
+        Ok(Destination { topic, cell: if chosen_by_broker { None } else { Some(topic.partition(partition)?) } })
+    }
+
+    pub fn produce(self: &Arc<Self>, destination: Destination<'_>, batch: Batch) -> Result<Written, ProduceError> {
+        let Destination { topic, cell } = destination;
+        if topic.spec.is_internal() {
+            return Err(ProduceError::InternalTopic);
+        }
+        let now = clock::now();
+        let slow = batch.size() >= SLOW_BATCH_BYTES && batch.header.attributes.codec() != Ok(Codec::None);
+        let validate = || batch.validate(&topic.config, now.wall_ms);
+        let batch = if slow { tokio::task::block_in_place(validate) } else { validate() }?;
+        match cell {
+            Some(cell) => self.append(topic, cell, batch, now),
+            None => self.spread(topic, &batch, now),
+        }
+    }
+
+    /// Waits until the records would survive whatever the durability mode promises.
+    pub async fn acknowledge(&self, written: Written) -> Result<Produced, ProduceError> {
+        self.syncer.finished(written.round).await;
+        for (cell, end_offset) in written.unsynced {
+            cell.with(|partition| match partition.failure() {
+                Some(failure) if partition.offsets().high_watermark < end_offset => Err(failure.clone()),
+                _ => Ok(()),
+            })??;
+        }
+        Ok(written.produced)
+    }
+
+    fn append(
+        self: &Arc<Self>,
+        topic: &LiveTopic,
+        cell: &Arc<PartitionCell>,
+        batch: Batch,
+        now: Now,
+    ) -> Result<Written, ProduceError> {
+        let stamped_by_broker = batch.header.attributes.has(Attributes::LOG_APPEND_TIME);
+        let (appended, offsets) = cell.with(|partition| {
+            let appended = partition.append(batch, &topic.config, AppendOptions::default(), now);
+            appended.map(|appended| (appended, partition.offsets()))
+        })??;
+        let produced = Produced {
+            partition: cell.id.partition,
+            base_offset: appended.base_offset,
+            log_append_time_ms: stamped_by_broker.then_some(appended.timestamp),
+            log_start: offsets.log_start,
+        };
+        let mut written = Written { produced, round: Round::default(), unsynced: Vec::new() };
+        if offsets.high_watermark < appended.end_offset {
+            written.round = self.sync_partition(cell);
+            written.unsynced.push((Arc::clone(cell), appended.end_offset));
+        }
+        Ok(written)
+    }
+
+    /// Sends each record where the topic's partitioner puts it, keeping their order within a partition.
+    fn spread(self: &Arc<Self>, topic: &LiveTopic, batch: &Batch, now: Now) -> Result<Written, ProduceError> {
+        if batch.header.producer().is_some() {
+            return Err(ProduceError::PartitionNeeded);
+        }
+        let contents = batch.contents()?;
+        let mut builders = IndexMap::new();
+        for record in contents.records() {
+            let record = record?;
+            let partition = topic.partitioner.partition(record.key, topic.spec.partition_count);
+            let start = || Builder::like(Header { last_offset_delta: -1, ..batch.header });
+            builders.entry(partition).or_insert_with(start).append(record);
+        }
+
+        let codec = batch.header.attributes.codec()?;
+        let mut all: Option<Written> = None;
+        for (partition, builder) in builders {
+            let written = self.append(topic, topic.partition(partition)?, builder.finish(codec), now)?;
+            match &mut all {
+                None => all = Some(written),
+                Some(all) => {
+                    all.round = all.round.max(written.round);
+                    all.unsynced.extend(written.unsynced);
+                }
+            }
+        }
+        Ok(all.expect("a valid batch has a record"))
+    }
+}

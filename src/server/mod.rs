@@ -1,0 +1,82 @@
+//! Starts a broker with its listeners, and stops it.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::runtime::Runtime;
+use tokio::sync::SetOnce;
+use tokio::task::JoinSet;
+
+use crate::broker::Broker;
+use crate::config::{Endpoint, ListenerConfig, Settings};
+use crate::disk::{DataFolder, FolderError};
+use crate::model::StorageError;
+use crate::net::{ListenError, Listener};
+
+/// More threads than this only add memory and start-up time on a developer's machine.
+const MAX_WORKERS: usize = 8;
+
+pub enum Storage {
+    Folder { path: PathBuf, sync: bool },
+    Ephemeral,
+}
+
+pub struct Options {
+    pub listeners: Vec<ListenerConfig>,
+    pub storage: Storage,
+    pub settings: Settings,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Listen(#[from] ListenError),
+    #[error(transparent)]
+    Folder(#[from] FolderError),
+    #[error(transparent)]
+    Storage(#[from] StorageError),
+    #[error("cannot start the broker's threads: {0}")]
+    Runtime(#[from] io::Error),
+}
+
+/// A broker that has its ports and its data. Clients that connect wait until [`Self::serve`] is called.
+pub struct Server {
+    pub broker: Arc<Broker>,
+    listeners: Vec<Listener>,
+}
+
+/// The kind of runtime that a server needs: slow disk work moves its thread's other tasks to another.
+pub fn runtime() -> Result<Runtime, StartError> {
+    let workers = std::thread::available_parallelism()?.get().min(MAX_WORKERS);
+    Ok(tokio::runtime::Builder::new_multi_thread().worker_threads(workers).thread_name("ottla").enable_all().build()?)
+}
+
+impl Server {
+    /// Ports come first, so that a start that fails on one leaves no folder behind.
+    pub fn open(options: Options) -> Result<Self, StartError> {
+        let listeners = options.listeners.into_iter().map(Listener::bind).collect::<Result<_, _>>()?;
+        let folder = match options.storage {
+            Storage::Folder { path, sync } => DataFolder::open(&path, sync)?,
+            Storage::Ephemeral => DataFolder::ephemeral()?,
+        };
+        Ok(Self { broker: Broker::open(folder, options.settings)?, listeners })
+    }
+
+    pub fn addresses(&self) -> impl DoubleEndedIterator<Item = &Endpoint> {
+        self.listeners.iter().map(|listener| &listener.bound)
+    }
+
+    /// Serves until `stop` ends, then answers the requests under way and closes the data folder.
+    pub async fn serve(self, stop: impl Future<Output = ()>) -> Result<(), StartError> {
+        let stopping = Arc::new(SetOnce::new());
+        let mut tasks = JoinSet::new();
+        for listener in self.listeners {
+            listener.spawn(&mut tasks, &self.broker, &stopping)?;
+        }
+        stop.await;
+        _ = stopping.set(());
+        tasks.join_all().await;
+        Ok(self.broker.close().await?)
+    }
+}

@@ -9,5 +9,14 @@
 
 mod support;
 
+mod connection;
+mod delete_records;
 mod every_version;
+mod fetch;
+mod fetch_sessions;
+mod idempotence;
+mod list_offsets;
+mod metadata;
+mod partitioner;
+mod produce;
 mod transactions;

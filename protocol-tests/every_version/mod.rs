@@ -1,5 +1,7 @@
 //! Every advertised API works at every advertised version. An API without a sample fails the test.
 
+mod admin;
+mod groups;
 mod records;
 mod transactions;
 
@@ -15,7 +17,6 @@ const SAMPLES: &[(ApiKey, Sample)] = &[
     (ApiKey::Produce, records::produce),
     (ApiKey::Fetch, records::fetch),
     (ApiKey::ListOffsets, records::list_offsets),
-    (ApiKey::InitProducerId, transactions::init_producer_id),
     (ApiKey::AddPartitionsToTxn, transactions::add_partitions_to_txn),
     (ApiKey::AddOffsetsToTxn, transactions::add_offsets_to_txn),
     (ApiKey::TxnOffsetCommit, transactions::txn_offset_commit),
@@ -23,22 +24,42 @@ const SAMPLES: &[(ApiKey, Sample)] = &[
     (ApiKey::WriteTxnMarkers, transactions::write_txn_markers),
     (ApiKey::DescribeTransactions, transactions::describe_transactions),
     (ApiKey::ListTransactions, transactions::list_transactions),
+    (ApiKey::OffsetForLeaderEpoch, records::offset_for_leader_epoch),
+    (ApiKey::InitProducerId, records::init_producer_id),
+    (ApiKey::DeleteRecords, records::delete_records),
+    (ApiKey::DescribeProducers, records::describe_producers),
+    (ApiKey::ApiVersions, admin::api_versions),
+    (ApiKey::Metadata, admin::metadata),
+    (ApiKey::CreateTopics, admin::create_topics),
+    (ApiKey::DeleteTopics, admin::delete_topics),
+    (ApiKey::CreatePartitions, admin::create_partitions),
+    (ApiKey::DescribeTopicPartitions, admin::describe_topic_partitions),
+    (ApiKey::DescribeConfigs, admin::describe_configs),
+    (ApiKey::AlterConfigs, admin::alter_configs),
+    (ApiKey::IncrementalAlterConfigs, admin::incremental_alter_configs),
+    (ApiKey::ListConfigResources, admin::list_config_resources),
+    (ApiKey::DescribeCluster, admin::describe_cluster),
+    (ApiKey::DescribeLogDirs, admin::describe_log_dirs),
+    (ApiKey::AlterReplicaLogDirs, admin::alter_replica_log_dirs),
+    (ApiKey::DescribeAcls, admin::describe_acls),
+    (ApiKey::FindCoordinator, groups::find_coordinator),
+    (ApiKey::JoinGroup, groups::join_group),
+    (ApiKey::SyncGroup, groups::sync_group),
+    (ApiKey::Heartbeat, groups::heartbeat),
+    (ApiKey::LeaveGroup, groups::leave_group),
+    (ApiKey::OffsetCommit, groups::offset_commit),
+    (ApiKey::OffsetFetch, groups::offset_fetch),
+    (ApiKey::OffsetDelete, groups::offset_delete),
+    (ApiKey::DescribeGroups, groups::describe_groups),
+    (ApiKey::ListGroups, groups::list_groups),
+    (ApiKey::DeleteGroups, groups::delete_groups),
 ];
 
 /// Plays every sample at every advertised version, and returns one request frame of each.
 pub fn play_samples(broker: &mut Broker) -> Vec<Bytes> {
     let recorder = broker.record();
     let mut frames = Vec::new();
-    for api in broker
-        .client()
-        .call(
-            3,
-            &ApiVersionsRequest::default()
-                .with_client_software_name(text("samples"))
-                .with_client_software_version(text("1")),
-        )
-        .api_keys
-    {
+    for api in broker.client().call(0, &ApiVersionsRequest::default()).api_keys {
         let Some((key, sample)) = SAMPLES.iter().find(|(key, _)| *key as i16 == api.api_key) else {
             assert_eq!(broker.kind(), Kind::Kafka, "{:?} has no sample", ApiKey::try_from(api.api_key));
             continue;

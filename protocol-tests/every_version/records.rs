@@ -42,3 +42,31 @@ pub fn list_offsets(broker: &Broker, version: i16) {
     assert_eq!((status(found.error_code), found.offset), (Ok(()), 2));
     assert_eq!(found.leader_epoch, if version >= 4 { 0 } else { -1 });
 }
+
+pub fn offset_for_leader_epoch(broker: &Broker, version: i16) {
+    let (mut client, topic) = topic_with_two_records(broker);
+    let end = client.call(version, &epoch_end_request(&topic, 0, -1, 0)).topics.remove(0).partitions.remove(0);
+    assert_eq!((status(end.error_code), end.leader_epoch, end.end_offset), (Ok(()), 0, 2));
+}
+
+pub fn init_producer_id(broker: &Broker, version: i16) {
+    let mut client = broker.client();
+    let earlier = client.new_producer_id();
+    let reply = client.call(version, &InitProducerIdRequest::default().with_transactional_id(None));
+    assert_eq!((status(reply.error_code), reply.producer_epoch), (Ok(()), 0));
+    assert_ne!(reply.producer_id.0, earlier);
+}
+
+pub fn delete_records(broker: &Broker, version: i16) {
+    let (mut client, topic) = topic_with_two_records(broker);
+    let result = client.call(version, &delete_records_request(&topic, 0, 1)).topics.remove(0).partitions.remove(0);
+    assert_eq!((status(result.error_code), result.low_watermark), (Ok(()), 1));
+}
+
+pub fn describe_producers(broker: &Broker, version: i16) {
+    let (mut client, topic) = topic_with_two_records(broker);
+    let producer_id = client.new_producer_id();
+    client.produce(&topic, 0, &Batch::of(["c"]).producer(producer_id, 0, 0)).unwrap();
+    let reply = client.call(version, &describe_producers_request(&topic, 0));
+    assert_eq!(reply.topics[0].partitions[0].active_producers[0].producer_id.0, producer_id);
+}

@@ -19,6 +19,19 @@ const HASTY: &[(&str, &str)] = &[
     ("transaction.abort.timed.out.transaction.cleanup.interval.ms", "100"),
 ];
 
+/// The broker of the tests that show a setting to take effect. As above, add to it.
+pub const CUSTOMISED: &[(&str, &str)] = &[
+    ("auto.create.topics.enable", "false"),
+    ("num.partitions", "3"),
+    ("log.retention.hours", "24"),
+    ("group.max.size", "2"),
+    ("max.incremental.fetch.session.cache.slots", "0"),
+    ("socket.request.max.bytes", "65536"),
+    ("offsets.retention.check.interval.ms", "100"),
+    ("producer.id.expiration.ms", "500"),
+    ("producer.id.expiration.check.interval.ms", "100"),
+];
+
 /// These spare Kafka some waiting, and leave each coordinator one partition, so that one request shows it to be loaded.
 const KAFKA_SETTINGS: &[(&str, &str)] = &[
     ("group.initial.rebalance.delay.ms", "0"),
@@ -61,6 +74,14 @@ impl Broker {
         match Kind::under_test() {
             Kind::Ottla => Self::ottla(&["--strict"]),
             Kind::Kafka => Self::start(),
+        }
+    }
+
+    /// Ottla without and with `--strict`, or Kafka with its own timing.
+    pub fn in_each_mode() -> Vec<Self> {
+        match Kind::under_test() {
+            Kind::Ottla => vec![Self::start(), Self::ottla(&["--strict"])],
+            Kind::Kafka => vec![Self::with(&[("group.initial.rebalance.delay.ms", "3000")])],
         }
     }
 

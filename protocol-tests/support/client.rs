@@ -19,6 +19,12 @@ pub struct Client {
     unanswered: VecDeque<RequestHeader>,
 }
 
+pub fn api_versions_request(software_name: &str) -> ApiVersionsRequest {
+    ApiVersionsRequest::default()
+        .with_client_software_name(text(software_name))
+        .with_client_software_version(text("1.0"))
+}
+
 impl Client {
     pub(super) fn connect(address: &str, kind: Kind, recorder: Option<Recorder>) -> Self {
         let stream = TcpStream::connect(address).unwrap();
@@ -76,6 +82,13 @@ impl Client {
         let mut frame = self.header(R::KEY, version, R::header_version(version));
         request.encode(&mut frame, version).unwrap();
         frame.freeze()
+    }
+
+    /// As `frame`, but labelled with a version that the codec may not know.
+    pub fn frame_labelled<R: Request>(&mut self, label: i16, layout: i16, request: &R) -> Vec<u8> {
+        let mut frame = self.frame(layout, request).to_vec();
+        frame[2..4].copy_from_slice(&label.to_be_bytes());
+        frame
     }
 
     /// A request header, for a test to append a body to.

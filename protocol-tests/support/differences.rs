@@ -42,4 +42,58 @@ differences! {
         ottla: "It lists them by first offset",
         reason: "kafkajs and older franz-go do not sort the list, and deliver aborted records otherwise",
     }
+    FIRST_REBALANCE {
+        under_strict: false,
+        kafka: "Waits 3 s before a new group's first rebalance",
+        ottla: "Waits 20 ms after each join, and 200 ms at most",
+        reason: "That is enough for members started together to share a generation",
+    }
+    HELD_HEARTBEATS {
+        under_strict: false,
+        kafka: "Classic members hear of a rebalance at their next heartbeat",
+        ottla: "Holds the reply to a heartbeat, for clients known to allow it, and answers when a rebalance starts",
+        reason: "Each round of a rebalance is up to 3 s shorter",
+    }
+    GONE_MEMBERS {
+        under_strict: false,
+        kafka: "A rebalance waits for the session of a member whose process has ended",
+        ottla: "A join or a rebalance first removes the dynamic members that have closed their connections",
+        reason: "A restarted application does not wait up to 45 s for its predecessor",
+    }
+    EARLY_FETCH_REPLY {
+        under_strict: false,
+        kafka: "A waiting Fetch delays the requests behind it and the end of a rebalance",
+        ottla: "Answers it when another kind of request arrives behind it, or when a group that reads its topic rebalances",
+        reason: "The client has something better to do than wait",
+    }
+    REBALANCE_ON_NEW_PARTITIONS {
+        under_strict: false,
+        kafka: "A classic group notices added partitions when its leader next refreshes its metadata",
+        ottla: "Starts a rebalance in the groups that subscribe to the topic",
+        reason: "The refresh can be 5 minutes away",
+    }
+    REPLICATION_FACTOR {
+        under_strict: false,
+        kafka: "Refuses a replication factor above the number of brokers",
+        ottla: "Accepts it, and keeps one copy",
+        reason: "Settings written for production work unchanged",
+    }
+    BROKER_CHOOSES_PARTITION {
+        under_strict: false,
+        kafka: "Refuses a Produce to partition -1",
+        ottla: "Chooses each record's partition: Murmur2 of the key, or round-robin without one",
+        reason: "A producer needs no partitioner of its own",
+    }
+    OLD_ADMIN_VERSIONS {
+        under_strict: true,
+        kafka: "Closes the connection on CreateTopics 0 and 1 and DeleteTopics 0",
+        ottla: "Serves them",
+        reason: "kafka-go before 0.4.48 sends them whatever is advertised",
+    }
+    PRODUCER_IDS {
+        under_strict: true,
+        kafka: "Gives out producer ids from 0 on a new data folder",
+        ottla: "Does not give out the ids of an earlier data folder again",
+        reason: "Producers often outlive a development broker that is wiped",
+    }
 }

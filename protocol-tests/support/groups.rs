@@ -25,6 +25,13 @@ pub fn offset_fetch_request(group: &GroupId, topic: &Topic, partition: i32) -> O
     OffsetFetchRequest::default().with_group_id(group.clone()).with_topics(Some(topics))
 }
 
+pub fn offset_delete_request(group: &GroupId, topic: &Topic, partition: i32) -> OffsetDeleteRequest {
+    use kafka_protocol::messages::offset_delete_request::{OffsetDeleteRequestPartition, OffsetDeleteRequestTopic};
+    let partitions = vec![OffsetDeleteRequestPartition::default().with_partition_index(partition)];
+    let topic = OffsetDeleteRequestTopic::default().with_name(topic.name.clone()).with_partitions(partitions);
+    OffsetDeleteRequest::default().with_group_id(group.clone()).with_topics(vec![topic])
+}
+
 /// What a consumer of `topics` sends as its protocol's metadata.
 pub fn subscription(topics: &[&Topic]) -> Bytes {
     let mut bytes = Vec::new();

@@ -42,6 +42,20 @@ pub fn delete_records_request(topic: &Topic, partition: i32, offset: i64) -> Del
     DeleteRecordsRequest::default().with_topics(vec![topic]).with_timeout_ms(60_000)
 }
 
+/// Asks where `epoch` ends, as a client that takes `current_epoch` for the leader's.
+pub fn epoch_end_request(topic: &Topic, partition: i32, current_epoch: i32, epoch: i32) -> OffsetForLeaderEpochRequest {
+    use kafka_protocol::messages::offset_for_leader_epoch_request::{OffsetForLeaderPartition, OffsetForLeaderTopic};
+    let partition = OffsetForLeaderPartition::default().with_partition(partition);
+    let partitions = vec![partition.with_current_leader_epoch(current_epoch).with_leader_epoch(epoch)];
+    let topic = OffsetForLeaderTopic::default().with_topic(topic.name.clone()).with_partitions(partitions);
+    OffsetForLeaderEpochRequest::default().with_topics(vec![topic])
+}
+
+pub fn describe_producers_request(topic: &Topic, partition: i32) -> DescribeProducersRequest {
+    let topic = describe_producers_request::TopicRequest::default().with_name(topic.name.clone());
+    DescribeProducersRequest::default().with_topics(vec![topic.with_partition_indexes(vec![partition])])
+}
+
 #[track_caller]
 pub fn batches(fetched: &PartitionData) -> Vec<Batch> {
     Batch::decode_all(fetched.records.as_ref().expect("records are never null"))

@@ -70,6 +70,49 @@ pub fn metadata_request(names: &[&str]) -> MetadataRequest {
     MetadataRequest::default().with_topics(Some(topics.collect()))
 }
 
+pub fn grow_request(topic: &Topic, partition_count: i32) -> CreatePartitionsRequest {
+    let grown = create_partitions_request::CreatePartitionsTopic::default()
+        .with_name(topic.name.clone())
+        .with_count(partition_count)
+        .with_assignments(None);
+    CreatePartitionsRequest::default().with_topics(vec![grown]).with_timeout_ms(60_000)
+}
+
+/// For version 6, which takes a name or an id.
+pub fn delete_by_id_request(id: Uuid) -> DeleteTopicsRequest {
+    let topic = delete_topics_request::DeleteTopicState::default().with_topic_id(id);
+    DeleteTopicsRequest::default().with_topics(vec![topic]).with_timeout_ms(60_000)
+}
+
+/// The AlterConfigs request, which replaces all of a resource's own configs.
+pub fn replace_configs_request(resource: &Resource, configs: &[(&str, &str)]) -> AlterConfigsRequest {
+    use kafka_protocol::messages::alter_configs_request::{AlterConfigsResource, AlterableConfig};
+    let config = |&(key, value)| AlterableConfig::default().with_name(text(key)).with_value(Some(text(value)));
+    let resource = AlterConfigsResource::default()
+        .with_resource_type(resource.kind)
+        .with_resource_name(resource.name.clone())
+        .with_configs(configs.iter().map(config).collect());
+    AlterConfigsRequest::default().with_resources(vec![resource])
+}
+
+pub fn describe_partitions_request(topics: &[&Topic]) -> DescribeTopicPartitionsRequest {
+    let named =
+        |topic: &&Topic| describe_topic_partitions_request::TopicRequest::default().with_name(topic.name.clone());
+    DescribeTopicPartitionsRequest::default().with_topics(topics.iter().map(named).collect())
+}
+
+pub fn log_dirs_request(topic: &Topic, partitions: &[i32]) -> DescribeLogDirsRequest {
+    let topic = describe_log_dirs_request::DescribableLogDirTopic::default().with_topic(topic.name.clone());
+    DescribeLogDirsRequest::default().with_topics(Some(vec![topic.with_partitions(partitions.to_vec())]))
+}
+
+pub fn move_replica_request(topic: &Topic, partition: i32, path: &str) -> AlterReplicaLogDirsRequest {
+    use kafka_protocol::messages::alter_replica_log_dirs_request::{AlterReplicaLogDir, AlterReplicaLogDirTopic};
+    let topic = AlterReplicaLogDirTopic::default().with_name(topic.name.clone()).with_partitions(vec![partition]);
+    let folder = AlterReplicaLogDir::default().with_path(text(path)).with_topics(vec![topic]);
+    AlterReplicaLogDirsRequest::default().with_dirs(vec![folder])
+}
+
 pub fn describe_configs_request(resource: &Resource) -> DescribeConfigsRequest {
     let resource = DescribeConfigsResource::default()
         .with_resource_type(resource.kind)
@@ -131,12 +174,7 @@ impl Client {
     /// Returns the broker's answer once the new partitions serve.
     #[track_caller]
     pub fn grow_topic(&mut self, topic: &Topic, partition_count: i32) -> Result<(), ResponseError> {
-        let grown = create_partitions_request::CreatePartitionsTopic::default()
-            .with_name(topic.name.clone())
-            .with_count(partition_count)
-            .with_assignments(None);
-        let request = CreatePartitionsRequest::default().with_topics(vec![grown]).with_timeout_ms(60_000);
-        status(self.call(3, &request).results[0].error_code)?;
+        status(self.call(3, &grow_request(topic, partition_count)).results[0].error_code)?;
         self.settle_topic(topic, partition_count);
         Ok(())
     }

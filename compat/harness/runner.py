@@ -5,6 +5,7 @@ Needs Go, Java with Maven, Node and Rust. What it installs is kept in $OTTLA_CAC
 
 import argparse
 import importlib
+import io
 import json
 import os
 import shutil
@@ -90,7 +91,7 @@ def parse_options() -> argparse.Namespace:
 
 def abandon(folder: Path, signal_number: int, _frame: object) -> None:
     # Scenarios would report their killed programs as failures, and the pool would go on to start more.
-    sys.stdout = open(os.devnull, "w")
+    sys.stdout = io.StringIO()
     process.kill_all()
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(128 + signal_number)

@@ -9,9 +9,10 @@ use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion};
 
 use super::call::Delivery;
 use super::registry::APIS;
-use super::wire::{self, MAX_FIELDS, Metered};
+use super::wire;
 use super::{Call, Handler, Pipeline, Reply, api_versions};
 use crate::disk::FileSlice;
+use crate::model::{MAX_FIELDS, Metered};
 
 pub type Running<'a> = Pin<Box<dyn Future<Output = Reply> + Send + 'a>>;
 

@@ -3,15 +3,20 @@
 mod admission;
 mod api_versions;
 mod call;
+mod cluster;
+mod configs;
 mod dispatch;
 mod errors;
 mod records;
 mod registry;
+mod topics;
 mod wire;
 
+use std::hash::Hash;
 use std::ops::RangeInclusive;
 
 use bytes::BytesMut;
+use indexmap::IndexMap;
 use kafka_protocol::messages::TopicName;
 use kafka_protocol::protocol::buf::ByteBuf;
 use kafka_protocol::protocol::{Encodable, Request, StrBytes};
@@ -19,7 +24,7 @@ use uuid::Uuid;
 
 pub use self::call::{Call, Pipeline};
 pub use self::dispatch::{Incoming, Refusal, Running};
-use self::errors::ApiError;
+use self::errors::{ApiError, Status};
 pub use self::wire::Reply;
 use crate::broker::TopicRef;
 use crate::model::TopicId;
@@ -64,4 +69,34 @@ fn at_least_zero(value: i32) -> usize {
 /// The topic that a request names in one of two fields, depending on its version.
 fn topic_ref(by_id: bool, name: &TopicName, id: Uuid) -> TopicRef {
     if by_id { TopicRef::Id(TopicId(id)) } else { TopicRef::Name(name.as_str().into()) }
+}
+
+/// Each distinct item once, in order, with whether the request named it more than once.
+fn distinct<T, K: Eq + Hash>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<(T, bool)> {
+    let mut seen = IndexMap::<K, (T, bool)>::new();
+    for item in items {
+        seen.entry(key(&item)).and_modify(|(_, repeated)| *repeated = true).or_insert((item, false));
+    }
+    seen.into_values().collect()
+}
+
+/// Refuses an item that [`distinct`] found more than once.
+fn named_once(repeated: bool, what: &str) -> Result<(), ApiError> {
+    if repeated { Err(ApiError::invalid(format_args!("the request names this {what} more than once"))) } else { Ok(()) }
+}
+
+/// Gathers results under their topics, in the order in which the topics first appear.
+fn by_topic<K: Eq + Hash, T>(results: impl IntoIterator<Item = (K, T)>) -> impl Iterator<Item = (K, Vec<T>)> {
+    let mut topics = IndexMap::<_, Vec<_>>::new();
+    for (topic, result) in results {
+        topics.entry(topic).or_default().push(result);
+    }
+    topics.into_iter()
+}
+
+/// Waits for an operation that was started, or passes on why it was not.
+async fn finish<T, E: Into<ApiError>>(
+    started: Result<impl Future<Output = Result<T, E>>, ApiError>,
+) -> Result<T, ApiError> {
+    started?.await.map_err(Into::into)
 }

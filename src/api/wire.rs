@@ -1,70 +1,16 @@
-//! From a frame to a message within bounded memory, and from a message to a frame without copying stored records.
+//! From a message to a frame without copying stored records.
 
-use std::ops::Range;
 use std::sync::LazyLock;
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
-use kafka_protocol::protocol::buf::{ByteBuf, NotEnoughBytesError};
+use kafka_protocol::protocol::Encodable;
 use uuid::Uuid;
 
 use crate::broker::Payload;
 use crate::disk::FileSlice;
 
-/// The most values that one request may hold. A Fetch of 100,000 partitions has about 700,000.
-pub const MAX_FIELDS: usize = 1_000_000;
-
 /// Stands in a response for records that are sent from a file. It never leaves the process, so no client can forge it.
 pub static FILE_PLACEHOLDER: LazyLock<[u8; 16]> = LazyLock::new(|| Uuid::new_v4().into_bytes());
-
-/// A frame that seems to end after [`MAX_FIELDS`] reads.
-///
-/// An array item of one byte can decode to a hundred, and the message crate reserves room for as many items as there
-/// are bytes remaining, so the frame's size alone is no bound on memory.
-pub struct Metered {
-    bytes: Bytes,
-    fields_left: usize,
-}
-
-impl Metered {
-    pub fn new(bytes: Bytes) -> Self {
-        Self { bytes, fields_left: MAX_FIELDS }
-    }
-
-    /// Whether the limit, and not the frame's end, is what decoding would run into.
-    pub fn is_limiting(&self) -> bool {
-        self.fields_left < self.bytes.len()
-    }
-}
-
-impl Buf for Metered {
-    fn remaining(&self) -> usize {
-        self.bytes.len().min(self.fields_left)
-    }
-
-    fn chunk(&self) -> &[u8] {
-        &self.bytes[..self.remaining()]
-    }
-
-    fn advance(&mut self, count: usize) {
-        self.fields_left = self.fields_left.saturating_sub(1);
-        self.bytes.advance(count);
-    }
-}
-
-/// Strings and records are shared with the frame and take no memory, so only its real end limits their length.
-impl ByteBuf for Metered {
-    fn peek_bytes(&mut self, range: Range<usize>) -> Bytes {
-        self.bytes.peek_bytes(range)
-    }
-
-    fn get_bytes(&mut self, size: usize) -> Bytes {
-        self.bytes.get_bytes(size)
-    }
-
-    fn try_get_bytes(&mut self, size: usize) -> Result<Bytes, NotEnoughBytesError> {
-        self.bytes.try_get_bytes(size)
-    }
-}
 
 /// What the connection does once a request is carried out.
 pub enum Reply {
@@ -103,4 +49,16 @@ fn encode_length(length: usize, flexible: bool) -> Vec<u8> {
         encoded.put_i32(length as i32);
     }
     encoded
+}
+
+/// Writes a response in the layout that came before `version`, which added the throttle time as its first field.
+pub fn encode_without_throttle_time(
+    response: &impl Encodable,
+    body: &mut BytesMut,
+    version: i16,
+) -> anyhow::Result<()> {
+    let mut newer = BytesMut::new();
+    response.encode(&mut newer, version)?;
+    body.put_slice(&newer[size_of::<i32>()..]);
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! The topics that records can be written to and read from: those whose journal records are synced.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::config::{Settings, TopicConfig};
 use crate::disk::Disk;
 use crate::model::{Now, Quoted, StorageError, TopicId, TopicPartition};
 use crate::partition::{self, TOPICS_FOLDER};
-use crate::topic::{self, Partitioner, Topic, Topics};
+use crate::topic::{self, Lead, Nodes, Partitioner, Topic, Topics};
 
 /// A topic as a request names it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +37,7 @@ impl fmt::Display for TopicRef {
 pub struct LiveTopic {
     pub spec: Arc<Topic>,
     pub config: TopicConfig,
+    pub nodes: Arc<Nodes>,
     pub(super) partitions: Vec<Arc<PartitionCell>>,
     pub(super) partitioner: Partitioner,
 }
@@ -46,11 +47,31 @@ impl LiveTopic {
         let cell = usize::try_from(index).ok().and_then(|index| self.partitions.get(index));
         cell.ok_or(PartitionError::UnknownPartition { partition: index, count: self.spec.partition_count })
     }
+
+    pub fn lead(&self, partition: i32) -> Lead {
+        self.spec.replication.lead(partition, &self.nodes)
+    }
+
+    pub fn replicas(&self, partition: i32) -> Vec<i32> {
+        self.spec.replication.replicas(partition, &self.nodes)
+    }
+
+    /// Checks that `node` leads the partition, and does so in the epoch that the client names, if it names one.
+    pub fn check_leader(&self, partition: i32, node: i32, claimed_epoch: Option<i32>) -> Result<(), PartitionError> {
+        self.partition(partition)?;
+        let lead = self.lead(partition);
+        match claimed_epoch {
+            Some(epoch) if epoch > lead.epoch => Err(PartitionError::UnknownLeaderEpoch(epoch)),
+            Some(epoch) if epoch < lead.epoch => Err(PartitionError::FencedLeaderEpoch(epoch)),
+            _ if lead.node != Some(node) => Err(PartitionError::NotLeader(node)),
+            _ => Ok(()),
+        }
+    }
 }
 
 #[derive(Default)]
 pub struct Catalog {
-    by_name: HashMap<Arc<str>, Arc<LiveTopic>>,
+    by_name: BTreeMap<Arc<str>, Arc<LiveTopic>>,
     by_id: HashMap<TopicId, Arc<LiveTopic>>,
 }
 
@@ -64,8 +85,14 @@ impl Broker {
         found.cloned().ok_or_else(|| PartitionError::UnknownTopic(topic.clone()))
     }
 
+    pub fn topic_named(&self, name: &str) -> Result<Arc<LiveTopic>, PartitionError> {
+        let found = self.catalog.read().by_name.get(name).cloned();
+        found.ok_or_else(|| PartitionError::UnknownTopic(TopicRef::Name(name.into())))
+    }
+
+    /// In order of name.
     pub fn topics(&self) -> Vec<Arc<LiveTopic>> {
-        self.catalog.read().by_id.values().cloned().collect()
+        self.catalog.read().by_name.values().cloned().collect()
     }
 
     /// Makes the fetches that are waiting on a topic answer now.
@@ -78,6 +105,11 @@ impl Broker {
     /// Puts new settings in force, in every topic too. The caller holds the control lock, which `state` shows.
     pub(super) fn publish_settings(&self, state: &State, settings: Settings) {
         *self.settings.write() = Arc::new(settings);
+        self.republish_topics(state);
+    }
+
+    fn republish_topics(&self, state: &State) {
+        *self.nodes.write() = Arc::new(state.topics.nodes(&self.start_settings));
         for topic in self.topics() {
             self.publish_topic(state, Arc::clone(&topic.spec));
         }
@@ -85,17 +117,24 @@ impl Broker {
 
     fn publish_topic(&self, state: &State, spec: Arc<Topic>) {
         let earlier = self.topic(&TopicRef::Id(spec.id));
+        let has_moved = earlier.as_ref().is_ok_and(|earlier| earlier.spec.replication != spec.replication);
         let mut partitions = earlier.map(|earlier| earlier.partitions.clone()).unwrap_or_default();
         for partition in partitions.len() as i32..spec.partition_count {
             let id = TopicPartition { topic: spec.id, partition };
             partitions.push(Arc::new(PartitionCell::new(self.folder.disk.clone(), id, state.topics.log_start(id))));
         }
         let config = TopicConfig::resolve(&self.settings(), &spec.overrides);
-        let topic = Arc::new(LiveTopic { spec, config, partitions, partitioner: Partitioner::default() });
+        let topic =
+            Arc::new(LiveTopic { spec, config, nodes: self.nodes(), partitions, partitioner: Partitioner::default() });
 
         let mut catalog = self.catalog.write();
         catalog.by_name.insert(Arc::clone(&topic.spec.name), Arc::clone(&topic));
-        catalog.by_id.insert(topic.spec.id, topic);
+        catalog.by_id.insert(topic.spec.id, Arc::clone(&topic));
+        drop(catalog);
+        if has_moved {
+            // Readers that wait on a former leader have to hear that it is one.
+            topic.partitions.iter().for_each(|cell| cell.tell_watchers(false));
+        }
     }
 
     fn withdraw_topic(&self, spec: &Topic) {
@@ -136,6 +175,7 @@ impl Hosted for Topics {
         for topic in control.state.topics.iter() {
             broker.publish_topic(&control.state, Arc::clone(topic));
         }
+        control.commit(broker, control.state.topics.fail_over(&broker.nodes()))?;
         // If the journal has lost entries, a folder that it does not know may hold acknowledged records.
         if control.journal.log.end_offset() > 0 && !control.journal.log.has_lost_batches() {
             let broker = Arc::clone(broker);
@@ -148,6 +188,7 @@ impl Hosted for Topics {
         match effect {
             topic::Effect::Changed(topic) => broker.publish_topic(&control.state, topic),
             topic::Effect::Deleted(topic) => broker.withdraw_topic(&topic),
+            topic::Effect::NodesChanged => broker.republish_topics(&control.state),
             topic::Effect::LogStartMoved(id, offset) => {
                 if let Ok(cell) = broker.cell(id) {
                     cell.move_log_start(offset);

@@ -15,8 +15,10 @@ use crate::model::ConnectionId;
 pub struct Connection {
     pub id: ConnectionId,
     pub peer: SocketAddr,
-    /// Where this client reaches the broker.
-    pub advertised: Endpoint,
+    /// The node whose port the client came in on.
+    pub node: i32,
+    /// Where this client reaches the first node.
+    advertised: Endpoint,
     /// The name and version of the client's library, which ApiVersions carries from v3.
     pub software: OnceLock<(String, String)>,
     client_id: Mutex<Arc<str>>,
@@ -42,6 +44,11 @@ impl Connection {
 
     pub fn identity(&self) -> Identity {
         self.identity.lock().clone()
+    }
+
+    /// Where this client reaches a node.
+    pub fn address_of(&self, _node: i32) -> Endpoint {
+        self.advertised.clone()
     }
 
     pub fn is_closed(&self) -> bool {
@@ -72,6 +79,7 @@ impl Broker {
         let connection = Arc::new(Connection {
             id,
             peer,
+            node: self.start_settings.node_id,
             advertised,
             software: OnceLock::new(),
             client_id: Mutex::default(),

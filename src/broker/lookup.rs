@@ -1,10 +1,9 @@
-//! Finding offsets in a partition.
+//! Asking a partition about its offsets, size and producers.
 
-use super::partitions::check_leader_epoch;
-use super::{LEADER_EPOCH, LiveTopic, PartitionError};
+use super::{LiveTopic, PartitionError};
 use crate::batch::NO_TIMESTAMP;
 use crate::model::Isolation;
-use crate::partition::{Offsets, TimedOffset};
+use crate::partition::{Offsets, ProducerState, TimedOffset};
 
 #[derive(Clone, Copy, Debug)]
 pub enum OffsetQuery {
@@ -21,34 +20,39 @@ impl LiveTopic {
         self.partition(partition)?.with(|partition| partition.offsets())
     }
 
+    pub fn size_bytes(&self, partition: i32) -> Result<u64, PartitionError> {
+        self.partition(partition)?.with(|partition| partition.size_bytes())
+    }
+
+    pub fn producers(&self, partition: i32) -> Result<Vec<ProducerState>, PartitionError> {
+        self.partition(partition)?.with(|partition| partition.producers().collect())
+    }
+
+    /// Also gives the leader epoch that goes with the offset.
     pub fn find_offset(
         &self,
-        partition: i32,
-        leader_epoch: Option<i32>,
+        index: i32,
         query: OffsetQuery,
         isolation: Isolation,
-    ) -> Result<Option<TimedOffset>, PartitionError> {
-        let cell = self.partition(partition)?;
-        check_leader_epoch(leader_epoch)?;
-        let untimed = |offset| Ok(Some(TimedOffset { offset, timestamp: NO_TIMESTAMP }));
-        Ok(cell.with(|partition| match query {
-            OffsetQuery::Earliest => untimed(partition.offsets().log_start),
-            OffsetQuery::Latest => untimed(partition.offsets().visible_end(isolation)),
-            OffsetQuery::MaxTimestamp => partition.offset_of_max_timestamp(isolation),
-            OffsetQuery::AtOrAfter(timestamp) => partition.offset_for_time(timestamp, isolation),
-            OffsetQuery::Tiered => Ok(None),
-        })??)
+    ) -> Result<Option<(TimedOffset, i32)>, PartitionError> {
+        let untimed = |offset| TimedOffset { offset, timestamp: NO_TIMESTAMP };
+        self.partition(index)?.with(|partition| {
+            let found = match query {
+                OffsetQuery::Earliest => Some(untimed(partition.offsets().log_start)),
+                OffsetQuery::Latest => {
+                    return Ok(Some((untimed(partition.offsets().visible_end(isolation)), self.lead(index).epoch)));
+                }
+                OffsetQuery::MaxTimestamp => partition.offset_of_max_timestamp(isolation)?,
+                OffsetQuery::AtOrAfter(timestamp) => partition.offset_for_time(timestamp, isolation)?,
+                OffsetQuery::Tiered => None,
+            };
+            Ok(found.map(|found| (found, partition.epoch_of(found.offset))))
+        })?
     }
 
     /// The offset after the last record of `epoch`, if there has been such an epoch.
-    pub fn end_of_epoch(
-        &self,
-        partition: i32,
-        leader_epoch: Option<i32>,
-        epoch: i32,
-    ) -> Result<Option<i64>, PartitionError> {
-        let offsets = self.offsets(partition)?;
-        check_leader_epoch(leader_epoch)?;
-        Ok((epoch == LEADER_EPOCH).then_some(offsets.high_watermark))
+    pub fn end_of_epoch(&self, partition: i32, epoch: i32) -> Result<Option<i64>, PartitionError> {
+        let end = self.partition(partition)?.with(|partition| partition.end_of_epoch(epoch))?;
+        Ok((0..=self.lead(partition).epoch).contains(&epoch).then_some(end))
     }
 }

@@ -5,11 +5,13 @@
 mod access;
 mod catalog;
 mod clock;
+mod configs;
 mod connections;
 mod control;
 mod fetch;
 mod journal;
 mod lookup;
+mod nodes;
 mod partitions;
 mod produce;
 mod state;
@@ -18,6 +20,7 @@ mod timers;
 mod topics;
 mod watch;
 
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
@@ -25,11 +28,14 @@ use tokio::sync::Notify;
 
 pub use access::Identity;
 pub use catalog::{LiveTopic, TopicRef};
+pub use configs::Configurable;
 pub use connections::Connection;
 pub use fetch::{FetchKey, FetchPosition, FetchRequest, Fetched, Payload, SessionError};
 pub use lookup::OffsetQuery;
-pub use partitions::{LEADER_EPOCH, PartitionError};
+pub use nodes::NotCoordinator;
+pub use partitions::PartitionError;
 pub use produce::{ProduceError, Produced, Written};
+pub use topics::DeleteRecordsError;
 
 use self::catalog::Catalog;
 use self::connections::Connections;
@@ -39,8 +45,9 @@ use self::journal::Journal;
 use self::state::State;
 use self::sync::Syncer;
 use crate::config::Settings;
-use crate::disk::DataFolder;
+use crate::disk::{DataFolder, Disk};
 use crate::model::StorageError;
+use crate::topic::Nodes;
 
 pub struct Broker {
     folder: DataFolder,
@@ -48,6 +55,9 @@ pub struct Broker {
     start_settings: Settings,
     /// The start settings with dynamic changes applied.
     settings: RwLock<Arc<Settings>>,
+    nodes: RwLock<Arc<Nodes>>,
+    /// The groups and transactional ids whose coordinators were moved by hand.
+    moved_coordinators: RwLock<HashMap<String, i32>>,
     control: Mutex<Control>,
     /// Set for good by the first failed sync of the journal.
     journal_failure: OnceLock<StorageError>,
@@ -66,7 +76,9 @@ impl Broker {
         let journal = Journal::open(&folder.disk, |record| state.apply(record))?;
         let broker = Arc::new(Self {
             folder,
-            settings: RwLock::new(Arc::new(settings.clone())),
+            settings: RwLock::new(Arc::new(state.configs.settings(&settings))),
+            nodes: RwLock::new(Arc::new(state.topics.nodes(&settings))),
+            moved_coordinators: RwLock::default(),
             start_settings: settings,
             control: Mutex::new(Control::new(state, journal)),
             journal_failure: OnceLock::new(),
@@ -83,6 +95,10 @@ impl Broker {
 
     pub fn cluster_id(&self) -> &str {
         &self.folder.cluster_id
+    }
+
+    pub fn disk(&self) -> &Disk {
+        &self.folder.disk
     }
 
     /// The settings in force.

@@ -11,9 +11,6 @@ use crate::disk::{Disk, SyncJob};
 use crate::model::{StorageError, TopicPartition};
 use crate::partition::{Partition, ReadError};
 
-/// One node never hands a partition over, so every partition stays in its first epoch.
-pub const LEADER_EPOCH: i32 = 0;
-
 /// Why a request could not reach a partition's records.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PartitionError {
@@ -23,6 +20,11 @@ pub enum PartitionError {
     Deleted,
     #[error("there is no partition {partition}: the topic has {count}, numbered from 0")]
     UnknownPartition { partition: i32, count: i32 },
+    /// The error code with which the layer above keeps the client from the topic.
+    #[error("the request was not admitted")]
+    NotAdmitted(i16),
+    #[error("node {0} does not lead the partition")]
+    NotLeader(i32),
     #[error("leader epoch {0} is newer than the partition's")]
     UnknownLeaderEpoch(i32),
     #[error("leader epoch {0} is older than the partition's")]
@@ -39,15 +41,6 @@ impl From<ReadError> for PartitionError {
             ReadError::OutOfRange { .. } => Self::OffsetOutOfRange,
             ReadError::Storage(error) => error.into(),
         }
-    }
-}
-
-/// Checks the epoch that a client believes in, if it names one.
-pub(super) fn check_leader_epoch(claimed: Option<i32>) -> Result<(), PartitionError> {
-    match claimed {
-        Some(epoch) if epoch > LEADER_EPOCH => Err(PartitionError::UnknownLeaderEpoch(epoch)),
-        Some(epoch) if epoch < LEADER_EPOCH => Err(PartitionError::FencedLeaderEpoch(epoch)),
-        _ => Ok(()),
     }
 }
 

@@ -23,6 +23,8 @@ pub enum ProduceError {
     Partition(#[from] PartitionError),
     #[error("acks is {0}, but must be -1, 0 or 1")]
     InvalidAcks(i16),
+    #[error("only {live} of the partition's replicas are running, and min.insync.replicas asks for {needed}")]
+    NotEnoughReplicas { live: usize, needed: usize },
     #[error("zstd needs Produce v7 or later")]
     ZstdTooEarly,
     #[error("the topic is internal, and clients cannot write to it")]
@@ -65,6 +67,23 @@ pub struct Written {
     unsynced: Vec<(Arc<PartitionCell>, i64)>,
 }
 
+impl Destination<'_> {
+    /// Checks that `node` may take the write. Any node takes one for which the broker chooses the partitions.
+    pub fn check_node(&self, node: i32, wants_all_replicas: bool) -> Result<(), ProduceError> {
+        let (topic, Some(cell)) = (self.topic, self.cell) else { return Ok(()) };
+        topic.check_leader(cell.id.partition, node, None)?;
+        if wants_all_replicas && !topic.nodes.stopped.is_empty() {
+            let replicas = topic.replicas(cell.id.partition);
+            let live = replicas.iter().filter(|node| topic.nodes.is_live(**node)).count();
+            let needed = replicas.len().min(topic.config.min_insync_replicas as usize);
+            if live < needed {
+                return Err(ProduceError::NotEnoughReplicas { live, needed });
+            }
+        }
+        Ok(())
+    }
+}
+
 impl Broker {
     pub fn destination<'a>(&self, topic: &'a LiveTopic, partition: i32) -> Result<Destination<'a>, PartitionError> {
         let chosen_by_broker = partition == ANY_PARTITION && !self.start_settings.strict;
@@ -102,9 +121,10 @@ impl Broker {
         self: &Arc<Self>,
         topic: &LiveTopic,
         cell: &Arc<PartitionCell>,
-        batch: Batch,
+        mut batch: Batch,
         now: Now,
     ) -> Result<Written, ProduceError> {
+        batch.header.leader_epoch = topic.lead(cell.id.partition).epoch;
         let stamped_by_broker = batch.header.attributes.has(Attributes::LOG_APPEND_TIME);
         let (appended, offsets) = cell.with(|partition| {
             let appended = partition.append(batch, &topic.config, AppendOptions::default(), now);

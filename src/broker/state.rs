@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Broker;
 use super::control::{Control, Hosted};
+use crate::config::Configs;
 use crate::model::{Machine, Now, StorageError};
 use crate::topic::Topics;
 
@@ -81,6 +82,7 @@ macro_rules! machines {
 // A machine's position is its tag in the journal, so new ones go last.
 machines! {
     topics: Topics,
+    configs: Configs,
 }
 
 impl State {

@@ -3,6 +3,7 @@
 //! Values are kept as the text that people gave, checked against a table, and read into typed structs.
 
 mod alter;
+mod describe;
 mod dynamic;
 mod error;
 mod field;
@@ -17,10 +18,12 @@ mod topic;
 use std::collections::BTreeMap;
 
 pub use alter::{Alteration, Edit, topic_difference};
+pub use describe::{Described, Source};
 pub use dynamic::{Configs, Reconfigured, Scope};
 pub use error::ConfigError;
 pub use field::{CleanupPolicy, CompressionType, TimestampType};
 pub use listeners::{Endpoint, ListenerConfig};
+pub use property::Kind;
 pub use tables::{GroupConfig, Settings, TopicConfig};
 
 /// The values set on one resource, by property name.

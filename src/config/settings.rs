@@ -38,6 +38,15 @@ impl Settings {
         Self { layers, ..read }
     }
 
+    pub fn node_ids(&self) -> std::ops::Range<i32> {
+        self.node_id..self.node_id.saturating_add(1 + i32::from(self.extra_nodes))
+    }
+
+    /// Kafka's value for a wait that protects nothing. It applies only under `--strict`, or if somebody chose it.
+    pub fn needless_wait_ms(&self, name: &str, wait_ms: impl Into<i64>) -> Option<i64> {
+        (self.strict || self.is_set(name)).then(|| wait_ms.into())
+    }
+
     /// Whether somebody chose this property's value, even if they chose the default.
     pub fn is_set(&self, name: &str) -> bool {
         debug_assert!(BROKER.get(name).is_some(), "{name} is not a broker property");

@@ -119,6 +119,11 @@ impl Disk {
         or_absent(self.0.backend.remove_tree(folder)).map_err(|cause| self.error("remove", folder, cause))
     }
 
+    /// The total and the usable bytes where the files are. Ephemeral ones are in the temporary folder.
+    pub fn space(&self) -> Option<(u64, u64)> {
+        platform::space(&self.0.label).or_else(|_| platform::space(&std::env::temp_dir())).ok()
+    }
+
     /// Where people will find `path`.
     pub fn locate(&self, path: &Path) -> PathBuf {
         self.0.label.join(path)

@@ -44,3 +44,9 @@ pub fn punch_hole(file: &File, position: u64, length: u64) -> io::Result<()> {
 pub fn punch_hole(_file: &File, _position: u64, _length: u64) -> io::Result<()> {
     Ok(())
 }
+
+/// The total and the usable bytes of the file system that holds `path`.
+pub fn space(path: &std::path::Path) -> io::Result<(u64, u64)> {
+    let system = rustix::fs::statvfs(path)?;
+    Ok((system.f_blocks * system.f_frsize, system.f_bavail * system.f_frsize))
+}

@@ -2,12 +2,14 @@
 
 mod error;
 mod ids;
+mod metered;
 mod step;
 mod text;
 mod time;
 
 pub use error::StorageError;
 pub use ids::{ConnectionId, Isolation, Outcome, Producer, TopicId, TopicPartition};
+pub use metered::{MAX_FIELDS, Metered};
 pub use step::{Machine, Step};
 pub use text::Quoted;
 pub use time::Now;

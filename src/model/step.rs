@@ -93,6 +93,11 @@ impl<M: Machine, R> Step<M, R> {
         self
     }
 
+    /// With `validate_only`, keeps the reply and changes nothing.
+    pub fn unless(self, validate_only: bool) -> Self {
+        if validate_only { Self::reply(self.reply) } else { self }
+    }
+
     pub fn map<T>(self, reply: impl FnOnce(R) -> T) -> Step<M, T> {
         let Self { reply: old, records, changes, timers, effects, events } = self;
         Step { reply: reply(old), records, changes, timers, effects, events }

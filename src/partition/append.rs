@@ -66,12 +66,14 @@ impl Partition {
         &mut self,
         producer: Producer,
         outcome: Outcome,
-        coordinator_epoch: i32,
+        (coordinator_epoch, leader_epoch): (i32, i32),
         config: &TopicConfig,
         now: Now,
     ) -> Result<Appended, AppendError> {
         self.ledger.producers.check_marker(producer, coordinator_epoch)?;
-        Ok(self.write(Batch::marker(producer, outcome, coordinator_epoch, now.wall_ms), config, now)?)
+        let mut marker = Batch::marker(producer, outcome, coordinator_epoch, now.wall_ms);
+        marker.header.leader_epoch = leader_epoch;
+        Ok(self.write(marker, config, now)?)
     }
 
     fn write(&mut self, mut batch: Batch, config: &TopicConfig, now: Now) -> Result<Appended, StorageError> {

@@ -11,6 +11,8 @@ use crate::model::{Now, Outcome};
 pub struct Ledger {
     pub producers: Producers,
     pub aborted: AbortedTransactions,
+    /// Each leader epoch after 0 that has a batch, with its first offset.
+    pub epoch_starts: Vec<(i32, i64)>,
     /// Below this offset, compaction has left each key at most once.
     pub compacted_offset: i64,
     /// When the next tombstone or marker may go.
@@ -20,6 +22,9 @@ pub struct Ledger {
 impl Derived for Ledger {
     fn observe(&mut self, batch: &Batch, now: Now) {
         let header = &batch.header;
+        if header.leader_epoch > self.epoch_starts.last().map_or(0, |(epoch, _)| *epoch) {
+            self.epoch_starts.push((header.leader_epoch, header.base_offset));
+        }
         if header.producer().is_none() {
             return;
         }

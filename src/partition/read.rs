@@ -65,6 +65,17 @@ impl Partition {
         self.log.find_max_timestamp(self.visible(isolation))
     }
 
+    /// The leader epoch in which `offset` was written.
+    pub fn epoch_of(&self, offset: i64) -> i32 {
+        self.ledger.epoch_starts.iter().rfind(|(_, start)| *start <= offset).map_or(0, |(epoch, _)| *epoch)
+    }
+
+    /// The offset after the last record of `epoch` and of those before it.
+    pub fn end_of_epoch(&self, epoch: i32) -> i64 {
+        let next = self.ledger.epoch_starts.iter().find(|(later, _)| *later > epoch);
+        next.map_or(self.log.synced_offset(), |(_, start)| *start)
+    }
+
     fn visible(&self, isolation: Isolation) -> Range<i64> {
         self.log_start..self.offsets().visible_end(isolation)
     }

@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::MAX_PARTITIONS;
@@ -31,8 +32,24 @@ pub enum TopicError {
          ask for fewer, or delete topics"
     )]
     TooManyPartitions { existing: i32, added: i32 },
-    #[error("replication factor {0} is not possible with one broker: use 1, or -1 for the default")]
-    ReplicationFactor(i32),
+    #[error("replication factor {asked} is not possible: use at least 1 and at most {nodes}, or -1 for the default")]
+    ReplicationFactor { asked: i32, nodes: i32 },
+    #[error("the reassignment would change the replication factor from {from} to {to}, which the request forbids")]
+    FactorChange { from: usize, to: usize },
+    #[error("there is no partition {partition}: the topic has {count}, numbered from 0")]
+    UnknownPartition { partition: i32, count: i32 },
+    #[error("there is no node {node}: the nodes are {} to {}", ids.start, ids.end - 1)]
+    UnknownNode { node: i32, ids: Range<i32> },
+    #[error("node {node} cannot lead the partition: choose one of its replicas {replicas:?} that is running")]
+    CannotLead { node: i32, replicas: Vec<i32> },
+    #[error("the partition already has the leader that this election would give it")]
+    ElectionNotNeeded,
+    #[error("the partition's preferred leader, node {0}, is stopped")]
+    PreferredStopped(i32),
+    #[error("every replica of the partition is stopped")]
+    AllReplicasStopped,
+    #[error("the partition is not being reassigned")]
+    NoReassignment,
     #[error("with replicas assigned by hand, the partition count and the replication factor must both be -1")]
     CountedAndAssigned,
     #[error("{0}")]

@@ -1,7 +1,9 @@
 //! The topic manager: which topics exist, with their ids, partition counts, configs and log starts.
 
 mod error;
+mod leadership;
 mod name;
+mod nodes;
 mod partitioner;
 mod placement;
 mod state;
@@ -14,9 +16,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use error::TopicError;
+pub use leadership::Move;
 pub use name::{OFFSETS_TOPIC, check_name, is_internal};
+pub use nodes::{Lead, Nodes, Replication};
 pub use partitioner::Partitioner;
-pub use placement::{Placement, check_replicas};
+pub use placement::Placement;
 pub use state::{Effect, Event, Record, Topics};
 pub use transitions::NewTopic;
 
@@ -33,6 +37,7 @@ pub struct Topic {
     pub name: Arc<str>,
     pub partition_count: i32,
     pub overrides: Overrides,
+    pub replication: Replication,
 }
 
 impl Topic {

@@ -1,8 +1,8 @@
-//! Checks where a client wants replicas. Every partition has exactly one, on this node.
+//! Checks where a client wants a new topic's replicas.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
-use super::TopicError;
+use super::{Nodes, Replication, TopicError};
 use crate::config::Settings;
 
 /// The partitions and replicas asked for. Either the counts are given or the assignments, and -1 asks for a default.
@@ -16,48 +16,69 @@ pub struct Placement {
 
 impl Placement {
     pub fn partitions(partition_count: i32) -> Self {
-        Self { partition_count, replication_factor: 1, assignments: Vec::new() }
+        Self { partition_count, replication_factor: -1, assignments: Vec::new() }
     }
 
-    /// The number of partitions to create.
-    pub(super) fn resolve(&self, settings: &Settings) -> Result<i32, TopicError> {
-        if !self.assignments.is_empty() {
-            return self.assigned_count(settings);
+    /// The number of partitions to create, and where they go.
+    pub(super) fn resolve(
+        &self,
+        first_turn: u32,
+        nodes: &Nodes,
+        settings: &Settings,
+    ) -> Result<(i32, Replication), TopicError> {
+        let replication = |factor, assigned| Replication { factor, first_turn, assigned, leads: BTreeMap::new() };
+        if let Some((_, first)) = self.assignments.first() {
+            let assigned = self.assigned(first.len(), nodes)?;
+            return Ok((assigned.len() as i32, replication(first.len() as i16, assigned)));
         }
-        let replication_factor = match self.replication_factor {
-            -1 => settings.default_replication_factor,
+        let factor = match self.replication_factor {
+            -1 if settings.is_set("default.replication.factor") => settings.default_replication_factor,
+            // Somebody who asks for several nodes wants to see partitions fail over.
+            -1 => nodes.count().min(3),
             asked => asked.into(),
         };
-        match self.partition_count {
-            _ if replication_factor < 1 => Err(TopicError::ReplicationFactor(replication_factor)),
-            asked @ (..-1 | 0) => Err(TopicError::PartitionCount(asked)),
+        let impossible = TopicError::ReplicationFactor { asked: factor, nodes: nodes.count() };
+        let partition_count = match self.partition_count {
+            _ if factor < 1 => return Err(impossible),
+            asked @ (..-1 | 0) => return Err(TopicError::PartitionCount(asked)),
             // Code written for a production cluster asks for 3, and should run here unchanged.
-            _ if replication_factor > 1 && settings.strict => Err(TopicError::ReplicationFactor(replication_factor)),
-            -1 => Ok(settings.num_partitions),
-            asked => Ok(asked),
-        }
+            _ if factor > nodes.count() && settings.strict => return Err(impossible),
+            -1 => settings.num_partitions,
+            asked => asked,
+        };
+        Ok((partition_count, replication(factor.try_into().unwrap_or(i16::MAX), BTreeMap::new())))
     }
 
-    fn assigned_count(&self, settings: &Settings) -> Result<i32, TopicError> {
+    fn assigned(&self, factor: usize, nodes: &Nodes) -> Result<BTreeMap<i32, Vec<i32>>, TopicError> {
         if self.partition_count != -1 || self.replication_factor != -1 {
             return Err(TopicError::CountedAndAssigned);
         }
-        let count = i32::try_from(self.assignments.len()).unwrap_or(i32::MAX);
-        let mut seen = HashSet::new();
-        for (partition, brokers) in &self.assignments {
-            if !(0..count).contains(partition) || !seen.insert(partition) {
+        let count = self.assignments.len() as i32;
+        let mut assigned = BTreeMap::new();
+        for (partition, replicas) in &self.assignments {
+            if !(0..count).contains(partition) || assigned.insert(*partition, replicas.clone()).is_some() {
                 return Err(TopicError::Assignment(format!("assign each partition from 0 to {} once", count - 1)));
             }
-            check_replicas(brokers, settings)?;
+            check_new_replicas(replicas, factor, nodes)?;
         }
-        Ok(count)
+        Ok(assigned)
     }
 }
 
-pub fn check_replicas(brokers: &[i32], settings: &Settings) -> Result<(), TopicError> {
-    let node_id = settings.node_id;
-    if brokers == [node_id] {
+/// Checks the replicas of a new partition, which must be as many as its neighbours have.
+pub(super) fn check_new_replicas(replicas: &[i32], factor: usize, nodes: &Nodes) -> Result<(), TopicError> {
+    check_replicas(replicas, nodes)?;
+    if replicas.len() != factor {
+        return Err(TopicError::Assignment(format!("give every partition {factor} replicas")));
+    }
+    Ok(())
+}
+
+pub(super) fn check_replicas(replicas: &[i32], nodes: &Nodes) -> Result<(), TopicError> {
+    let mut seen = HashSet::new();
+    if !replicas.is_empty() && replicas.iter().all(|node| nodes.ids.contains(node) && seen.insert(node)) {
         return Ok(());
     }
-    Err(TopicError::Assignment(format!("broker {node_id} is the only one: give [{node_id}] as a partition's replicas")))
+    let ids = Vec::from_iter(nodes.ids.clone());
+    Err(TopicError::Assignment(format!("a partition's replicas must be one or more of the brokers {ids:?}, each once")))
 }

@@ -1,14 +1,15 @@
 //! What the topic manager holds, and how records change it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::convert::Infallible;
 use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Topic;
 use super::name::collision_key;
+use super::{Nodes, Topic};
+use crate::config::Settings;
 use crate::model::{Machine, Quoted, TopicId, TopicPartition};
 
 #[derive(Default)]
@@ -19,6 +20,12 @@ pub struct Topics {
     /// Only those that have moved.
     log_starts: HashMap<TopicId, BTreeMap<i32, i64>>,
     partition_total: i32,
+    stopped_nodes: BTreeSet<i32>,
+}
+
+pub enum Change {
+    /// A restart brings every node back.
+    Stopped(BTreeSet<i32>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -34,6 +41,7 @@ pub enum Effect {
     Changed(Arc<Topic>),
     Deleted(Arc<Topic>),
     LogStartMoved(TopicPartition, i64),
+    NodesChanged,
 }
 
 pub enum Event {
@@ -87,6 +95,10 @@ impl Topics {
         self.log_starts.get(&id.topic).and_then(|starts| starts.get(&id.partition)).copied().unwrap_or(0)
     }
 
+    pub fn nodes(&self, settings: &Settings) -> Nodes {
+        Nodes { ids: settings.node_ids(), stopped: self.stopped_nodes.clone() }
+    }
+
     pub(super) fn colliding_with(&self, name: &str) -> Option<&Arc<str>> {
         self.names_by_collision_key.get(&collision_key(name))
     }
@@ -98,7 +110,7 @@ impl Topics {
 
 impl Machine for Topics {
     type Record = Record;
-    type Change = Infallible;
+    type Change = Change;
     type Timer = Infallible;
     type Effect = Effect;
     type Event = Event;
@@ -124,8 +136,8 @@ impl Machine for Topics {
         }
     }
 
-    fn change(&mut self, change: Infallible) {
-        match change {}
+    fn change(&mut self, Change::Stopped(nodes): Change) {
+        self.stopped_nodes = nodes;
     }
 
     fn snapshot(&self) -> Vec<Record> {

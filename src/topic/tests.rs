@@ -132,7 +132,7 @@ fn three_replicas_are_refused_only_when_strict() {
     let three = Placement { replication_factor: 3, ..Placement::partitions(1) };
     scenario.place("lenient", three.clone()).unwrap();
     scenario.settings.strict = true;
-    assert_eq!(scenario.place("strict", three), Err(TopicError::ReplicationFactor(3)));
+    assert_eq!(scenario.place("strict", three), Err(TopicError::ReplicationFactor { asked: 3, nodes: 1 }));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::name::{METADATA_LOG, OFFSETS_TOPIC, check_name};
-use super::placement::{Placement, check_replicas};
+use super::placement::{Placement, check_new_replicas};
 use super::{Effect, Event, MAX_PARTITIONS, Record, Topic, TopicError, Topics};
 use crate::config::{Alteration, ConfigError, Edit, Overrides, Settings, TopicConfig, topic_difference};
 use crate::model::{Step, TopicId, TopicPartition};
@@ -59,11 +59,14 @@ impl Topics {
             None => {}
         }
         let overrides = new.overrides(settings)?;
-        let partition_count = new.placement.resolve(settings)?;
+        let nodes = self.nodes(settings);
+        let (partition_count, mut replication) =
+            new.placement.resolve(self.partition_total() as u32, &nodes, settings)?;
         self.check_room(partition_count)?;
+        (0..partition_count).for_each(|partition| replication.fail_over(partition, &nodes));
 
         let configs = topic_difference(&Overrides::new(), &overrides);
-        let topic = Topic { id, name: new.name.as_str().into(), partition_count, overrides };
+        let topic = Topic { id, name: new.name.as_str().into(), partition_count, overrides, replication };
         Ok(save(topic, |topic| Event::Created { topic, configs }))
     }
 
@@ -90,6 +93,7 @@ impl Topics {
             return Err(TopicError::NoGrowth { current, asked: partition_count });
         }
         let added = partition_count - current;
+        let (nodes, mut replication) = (self.nodes(settings), topic.replication.clone());
         if let Some(assignments) = assignments {
             if i32::try_from(assignments.len()) != Ok(added) {
                 let given = assignments.len();
@@ -97,10 +101,16 @@ impl Topics {
                     "give {added} assignments, one for each new partition, not {given}"
                 )));
             }
-            assignments.iter().try_for_each(|brokers| check_replicas(brokers, settings))?;
+            let factor = replication.replicas(0, &nodes).len();
+            assignments.iter().try_for_each(|replicas| check_new_replicas(replicas, factor, &nodes))?;
+            replication.assigned.extend((current..).zip(assignments.iter().cloned()));
         }
         self.check_room(added)?;
-        Ok(save(Topic { partition_count, ..Topic::clone(topic) }, |topic| Event::Grown { topic, from: current }))
+        (current..partition_count).for_each(|partition| replication.fail_over(partition, &nodes));
+        Ok(save(Topic { partition_count, replication, ..Topic::clone(topic) }, |topic| Event::Grown {
+            topic,
+            from: current,
+        }))
     }
 
     pub fn reconfigure(&self, name: &str, alteration: &Alteration, settings: &Settings) -> Decision {

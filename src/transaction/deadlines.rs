@@ -73,7 +73,7 @@ pub fn completion_retry(now: Now) -> Instant {
 
 /// Kafka acts on a deadline at its next periodic scan. That wait protects nothing, so it is kept only on request.
 fn scan_interval_ms(settings: &Settings, property: &str, interval_ms: i32) -> i64 {
-    if settings.strict || settings.is_set(property) { interval_ms.max(1).into() } else { 1 }
+    settings.needless_wait_ms(property, interval_ms).unwrap_or(1)
 }
 
 fn next_scan_ms(due_ms: i64, interval_ms: i64) -> i64 {

@@ -1,12 +1,14 @@
 //! The one place where each module's errors get Kafka's codes.
 
 mod records;
+mod topics;
 
 use std::fmt::Display;
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::protocol::StrBytes;
 
+use crate::model::StorageError;
 use crate::security::{Denied, ResourceKind};
 
 pub trait KafkaError: Display {
@@ -65,6 +67,12 @@ impl<T> Status for Result<T, ApiError> {
 impl KafkaError for ResponseError {
     fn kind(&self) -> ResponseError {
         *self
+    }
+}
+
+impl KafkaError for StorageError {
+    fn kind(&self) -> ResponseError {
+        ResponseError::KafkaStorageError
     }
 }
 

@@ -12,6 +12,8 @@ impl KafkaError for PartitionError {
             Self::UnknownTopic(TopicRef::Name(_)) | Self::UnknownPartition { .. } | Self::Deleted => {
                 ResponseError::UnknownTopicOrPartition
             }
+            Self::NotAdmitted(code) => ResponseError::try_from_code(*code).unwrap_or(ResponseError::UnknownServerError),
+            Self::NotLeader(_) => ResponseError::NotLeaderOrFollower,
             Self::UnknownLeaderEpoch(_) => ResponseError::UnknownLeaderEpoch,
             Self::FencedLeaderEpoch(_) => ResponseError::FencedLeaderEpoch,
             Self::OffsetOutOfRange => ResponseError::OffsetOutOfRange,
@@ -50,6 +52,7 @@ impl KafkaError for ProduceError {
         match self {
             Self::Partition(error) => error.kind(),
             Self::InvalidAcks(_) => ResponseError::InvalidRequiredAcks,
+            Self::NotEnoughReplicas { .. } => ResponseError::NotEnoughReplicas,
             Self::ZstdTooEarly => ResponseError::UnsupportedCompressionType,
             Self::InternalTopic => ResponseError::InvalidTopicException,
             Self::PartitionNeeded => ResponseError::InvalidRecord,

@@ -9,14 +9,17 @@ use crate::api::errors::KafkaError;
 use crate::api::{Call, Handler, at_least_zero, text, topic_ref};
 use crate::broker::{self, FetchKey, FetchPosition, Fetched, PartitionError, TopicRef};
 use crate::model::Isolation;
+use crate::security::Operation;
 
 impl Handler for FetchRequest {
     const VERSIONS: RangeInclusive<i16> = 4..=18;
 
     async fn handle(self, call: &Call<'_>) -> FetchResponse {
-        let request = translate(self, call.version >= 13);
+        let request = translate(self, call.connection.node, call.version >= 13);
+        let admit =
+            |topic: &_| call.topic(Operation::Read, topic).map_err(|error| PartitionError::NotAdmitted(error.code()));
         let isolation = request.isolation;
-        let reply = match call.broker.fetch(request, call.fetch_interrupt()).await {
+        let reply = match call.broker.fetch(request, &admit, call.fetch_interrupt()).await {
             Ok(reply) => reply,
             Err(error) => return FetchResponse::default().with_error_code(error.kind().code()),
         };
@@ -38,7 +41,7 @@ impl Handler for FetchRequest {
     }
 }
 
-fn translate(request: FetchRequest, by_topic_id: bool) -> broker::FetchRequest {
+fn translate(request: FetchRequest, node: i32, by_topic_id: bool) -> broker::FetchRequest {
     let mut partitions = Vec::new();
     for named in &request.topics {
         let topic = topic_ref(by_topic_id, &named.topic, named.topic_id);
@@ -57,6 +60,7 @@ fn translate(request: FetchRequest, by_topic_id: bool) -> broker::FetchRequest {
         forgotten.extend(named.partitions.iter().map(|&partition| FetchKey { topic: topic.clone(), partition }));
     }
     broker::FetchRequest {
+        node,
         session_id: request.session_id,
         session_epoch: request.session_epoch,
         by_topic_id,

@@ -1,5 +1,6 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::list_offsets_request::ListOffsetsPartition;
@@ -7,11 +8,11 @@ use kafka_protocol::messages::list_offsets_response::{ListOffsetsPartitionRespon
 use kafka_protocol::messages::{ListOffsetsRequest, ListOffsetsResponse};
 
 use super::{claimed_epoch, isolation};
-use crate::api::errors::KafkaError;
-use crate::api::{Call, Handler};
-use crate::broker::{LEADER_EPOCH, OffsetQuery, TopicRef};
+use crate::api::{ApiError, Call, Handler, named_once};
+use crate::broker::{LiveTopic, OffsetQuery};
 use crate::model::Isolation;
 use crate::partition::TimedOffset;
+use crate::security::Operation;
 
 impl Handler for ListOffsetsRequest {
     const VERSIONS: RangeInclusive<i16> = 1..=11;
@@ -26,18 +27,16 @@ impl Handler for ListOffsetsRequest {
 
         let mut response = ListOffsetsResponse::default();
         for topic in &self.topics {
-            let name = TopicRef::Name(topic.name.as_str().into());
+            let admitted = call.topic_named(Operation::Describe, &topic.name);
             let results = topic.partitions.iter().map(|wanted| {
-                let outcome = match mentions[&(&topic.name, wanted.partition_index)] {
-                    1 => find(call, &name, wanted, isolation(self.isolation_level)),
-                    _ => Err(ResponseError::InvalidRequest),
-                };
+                let outcome = named_once(mentions[&(&topic.name, wanted.partition_index)] > 1, "partition")
+                    .and_then(|()| find(call, &admitted, wanted, isolation(self.isolation_level)));
                 let result = ListOffsetsPartitionResponse::default().with_partition_index(wanted.partition_index);
                 match outcome {
-                    Ok(Some(found)) => result
+                    Ok(Some((found, epoch))) => result
                         .with_offset(found.offset)
                         .with_timestamp(found.timestamp)
-                        .with_leader_epoch(if call.version >= 4 { LEADER_EPOCH } else { -1 }),
+                        .with_leader_epoch(if call.version >= 4 { epoch } else { -1 }),
                     Ok(None) => result,
                     Err(error) => result.with_error_code(error.code()),
                 }
@@ -51,10 +50,10 @@ impl Handler for ListOffsetsRequest {
 
 fn find(
     call: &Call<'_>,
-    topic: &TopicRef,
+    topic: &Result<Arc<LiveTopic>, ApiError>,
     wanted: &ListOffsetsPartition,
     isolation: Isolation,
-) -> Result<Option<TimedOffset>, ResponseError> {
+) -> Result<Option<(TimedOffset, i32)>, ApiError> {
     let query = match (wanted.timestamp, call.version) {
         (0.., _) => OffsetQuery::AtOrAfter(wanted.timestamp),
         (-1, _) => OffsetQuery::Latest,
@@ -62,11 +61,8 @@ fn find(
         (-2, _) | (-4, 8..) => OffsetQuery::Earliest,
         (-3, 7..) => OffsetQuery::MaxTimestamp,
         (-5, 9..) | (-6, 11..) => OffsetQuery::Tiered,
-        _ => return Err(ResponseError::UnsupportedVersion),
+        _ => return Err(ResponseError::UnsupportedVersion.into()),
     };
-    let epoch = claimed_epoch(wanted.current_leader_epoch);
-    let topic = call.broker.topic(topic);
-    topic
-        .and_then(|topic| topic.find_offset(wanted.partition_index, epoch, query, isolation))
-        .map_err(|error| error.kind())
+    let topic = call.led(topic, wanted.partition_index, claimed_epoch(wanted.current_leader_epoch))?;
+    Ok(topic.find_offset(wanted.partition_index, query, isolation)?)
 }

@@ -1,5 +1,7 @@
 //! Writing, reading and finding records.
 
+mod delete_records;
+mod describe_producers;
 mod fetch;
 mod list_offsets;
 mod offset_for_leader_epoch;

@@ -4,9 +4,8 @@ use kafka_protocol::messages::offset_for_leader_epoch_response::{EpochEndOffset,
 use kafka_protocol::messages::{OffsetForLeaderEpochRequest, OffsetForLeaderEpochResponse};
 
 use super::claimed_epoch;
-use crate::api::errors::KafkaError;
 use crate::api::{Call, Handler};
-use crate::broker::TopicRef;
+use crate::security::Operation;
 
 impl Handler for OffsetForLeaderEpochRequest {
     const VERSIONS: RangeInclusive<i16> = 2..=4;
@@ -14,15 +13,17 @@ impl Handler for OffsetForLeaderEpochRequest {
     async fn handle(self, call: &Call<'_>) -> OffsetForLeaderEpochResponse {
         let mut response = OffsetForLeaderEpochResponse::default();
         for named in self.topics {
-            let topic = call.broker.topic(&TopicRef::Name(named.topic.as_str().into()));
+            let topic = call.topic_named(Operation::Describe, &named.topic);
             let results = named.partitions.iter().map(|wanted| {
                 let claimed = claimed_epoch(wanted.current_leader_epoch);
                 let result = EpochEndOffset::default().with_partition(wanted.partition);
-                match topic.clone().and_then(|topic| topic.end_of_epoch(wanted.partition, claimed, wanted.leader_epoch))
+                match call
+                    .led(&topic, wanted.partition, claimed)
+                    .and_then(|topic| Ok(topic.end_of_epoch(wanted.partition, wanted.leader_epoch)?))
                 {
                     Ok(Some(offset)) => result.with_leader_epoch(wanted.leader_epoch).with_end_offset(offset),
                     Ok(None) => result,
-                    Err(error) => result.with_error_code(error.kind().code()),
+                    Err(error) => result.with_error_code(error.code()),
                 }
             });
             let results = OffsetForLeaderTopicResult::default().with_partitions(results.collect());

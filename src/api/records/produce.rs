@@ -1,5 +1,4 @@
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 
 use anyhow::ensure;
 use bytes::Bytes;
@@ -13,7 +12,8 @@ use kafka_protocol::protocol::buf::ByteBuf;
 use crate::api::errors::KafkaError;
 use crate::api::{Call, Handler, text, topic_ref};
 use crate::batch::{Batch, BatchError, Codec};
-use crate::broker::{LiveTopic, PartitionError, ProduceError, Produced, Written};
+use crate::broker::{LiveTopic, ProduceError, Produced, Written};
+use crate::security::Operation;
 
 const FIRST_VERSION_WITH_V2_BATCHES: i16 = 3;
 const FIRST_VERSION_WITH_ZSTD: i16 = 7;
@@ -35,13 +35,15 @@ impl Handler for ProduceRequest {
         // Each is a place in the response, and the write that will fill it.
         let mut writes = Vec::new();
         for data in self.topic_data {
-            let topic = call.broker.topic(&topic_ref(call.version >= 13, &data.name, data.topic_id));
+            let topic = call.topic(Operation::Write, &topic_ref(call.version >= 13, &data.name, data.topic_id));
             let mut results = Vec::with_capacity(data.partition_data.len());
             for data in data.partition_data {
                 let mut result = PartitionProduceResponse::default().with_index(data.index).with_base_offset(-1);
-                match write(call, self.acks, &topic, data.index, data.records.unwrap_or_default()) {
-                    Ok(written) => writes.push((response.responses.len(), results.len(), written)),
-                    Err(error) => refuse(&mut result, &error, topic.as_deref().ok()),
+                let records = data.records.unwrap_or_default();
+                match topic.as_ref().map(|topic| write(call, self.acks, topic, data.index, records)) {
+                    Ok(Ok(written)) => writes.push((response.responses.len(), results.len(), written)),
+                    Ok(Err(error)) => refuse(&mut result, &error, topic.as_deref().ok()),
+                    Err(error) => (result.error_code, result.error_message) = (error.code(), error.message()),
                 }
                 results.push(result);
             }
@@ -68,11 +70,10 @@ impl Handler for ProduceRequest {
 fn write(
     call: &Call<'_>,
     acks: i16,
-    topic: &Result<Arc<LiveTopic>, PartitionError>,
+    topic: &LiveTopic,
     partition: i32,
     records: Bytes,
 ) -> Result<Written, ProduceError> {
-    let topic = topic.as_ref().map_err(Clone::clone)?;
     let destination = call.broker.destination(topic, partition)?;
     let batch = Batch::produced(records)?;
     if call.version < FIRST_VERSION_WITH_ZSTD && batch.header.attributes.codec() == Ok(Codec::Zstd) {
@@ -81,6 +82,7 @@ fn write(
     if !(-1..=1).contains(&acks) {
         return Err(ProduceError::InvalidAcks(acks));
     }
+    destination.check_node(call.connection.node, acks == -1)?;
     call.broker.produce(destination, batch)
 }
 

@@ -10,10 +10,13 @@ use std::time::Duration;
 use bytes::Bytes;
 
 pub use self::sessions::{SessionError, Sessions};
-use super::{Broker, PartitionError, TopicRef};
+use super::{Broker, LiveTopic, PartitionError, TopicRef};
 use crate::disk::FileSlice;
 use crate::model::Isolation;
 use crate::partition::{AbortedTransaction, Offsets};
+
+/// Finds a topic for a client. It is asked at every read, since a session outlives the request that named its topics.
+pub type Admit<'a> = dyn Fn(&TopicRef) -> Result<Arc<LiveTopic>, PartitionError> + Sync + 'a;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FetchKey {
@@ -30,6 +33,8 @@ pub struct FetchPosition {
 }
 
 pub struct FetchRequest {
+    /// The node that is asked.
+    pub node: i32,
     pub session_id: i32,
     pub session_epoch: i32,
     pub by_topic_id: bool,
@@ -74,6 +79,7 @@ impl Broker {
     pub async fn fetch(
         self: &Arc<Self>,
         mut request: FetchRequest,
+        admit: &Admit<'_>,
         interrupt: impl Future<Output = ()>,
     ) -> Result<FetchReply, SessionError> {
         let settings = self.settings();
@@ -83,7 +89,7 @@ impl Broker {
         request.min_bytes = request.min_bytes.min(request.max_bytes);
 
         let mut poll = reader.start(&mut request);
-        poll.read(self);
+        poll.read(admit);
         if !poll.is_satisfied() && !request.max_wait.is_zero() {
             let mut time_is_up = pin!(tokio::time::timeout(request.max_wait, interrupt));
             let mut waiting = true;
@@ -93,7 +99,7 @@ impl Broker {
                     _ = &mut time_is_up => waiting = false,
                     () = poll.wait() => {}
                 }
-                poll.read(self);
+                poll.read(admit);
             }
         }
         let partitions = poll.finish();

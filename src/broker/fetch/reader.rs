@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{FetchKey, FetchPosition, FetchRequest, Fetched, Payload};
-use crate::broker::partitions::check_leader_epoch;
+use super::{Admit, FetchKey, FetchPosition, FetchRequest, Fetched, Payload};
+use crate::broker::PartitionError;
 use crate::broker::watch::Watch;
-use crate::broker::{Broker, PartitionError};
 use crate::model::Isolation;
 use crate::partition::Offsets;
 
@@ -38,6 +37,7 @@ struct Entry {
 /// One request's progress.
 pub struct Poll<'a> {
     reader: &'a mut Reader,
+    node: i32,
     isolation: Isolation,
     min_bytes: usize,
     max_bytes: usize,
@@ -93,6 +93,7 @@ impl Reader {
         // A call to hurry was meant for a request that has since been answered.
         self.take_news();
         Poll {
+            node: request.node,
             isolation: request.isolation,
             min_bytes: request.min_bytes,
             max_bytes: request.max_bytes,
@@ -126,7 +127,7 @@ impl Poll<'_> {
     }
 
     /// Reads the partitions that are due, replacing what was found in them before.
-    pub fn read(&mut self, broker: &Broker) {
+    pub fn read(&mut self, admit: &Admit<'_>) {
         self.urgent |= self.reader.take_news();
         for token in std::mem::take(&mut self.reader.due) {
             if !self.reader.entries.contains_key(&token) {
@@ -135,7 +136,7 @@ impl Poll<'_> {
             if let Some(earlier) = self.found.get(&token) {
                 self.totals.combine(earlier.totals, usize::saturating_sub);
             }
-            let found = self.read_one(broker, token).unwrap_or_else(|error| {
+            let found = self.read_one(admit, token).unwrap_or_else(|error| {
                 self.urgent = true;
                 Found { outcome: Err(error), more: false, totals: Totals::default() }
             });
@@ -144,12 +145,12 @@ impl Poll<'_> {
         }
     }
 
-    fn read_one(&mut self, broker: &Broker, token: usize) -> Result<Found, PartitionError> {
+    fn read_one(&mut self, admit: &Admit<'_>, token: usize) -> Result<Found, PartitionError> {
         let entry = self.reader.entries.get_mut(&token).expect("the caller has checked");
         let FetchPosition { offset, max_bytes, leader_epoch } = entry.position;
-        let topic = broker.topic(&entry.key.topic)?;
+        let topic = admit(&entry.key.topic)?;
         let cell = topic.partition(entry.key.partition)?;
-        check_leader_epoch(leader_epoch)?;
+        topic.check_leader(entry.key.partition, self.node, leader_epoch)?;
 
         let limit = max_bytes.min(self.max_bytes.saturating_sub(self.totals.bytes));
         // Whatever the limits, a reply must get its client past at least one batch.

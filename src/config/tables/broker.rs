@@ -91,6 +91,8 @@ properties! {
     and {
         /// Gives Kafka's own timing and refusals where Ottla would spare people a wait.
         pub strict: bool,
+        /// How many nodes there are after the first.
+        pub extra_nodes: u8,
         pub(in crate::config) layers: Layers,
     }
 }

@@ -1,0 +1,69 @@
+use std::collections::HashSet;
+use std::ops::RangeInclusive;
+
+use kafka_protocol::messages::describe_configs_response::{
+    DescribeConfigsResourceResult, DescribeConfigsResult, DescribeConfigsSynonym,
+};
+use kafka_protocol::messages::{DescribeConfigsRequest, DescribeConfigsResponse};
+
+use super::admit;
+use crate::api::{Call, Handler, Status, text};
+use crate::config::{Described, Kind};
+use crate::security::Operation;
+
+impl Handler for DescribeConfigsRequest {
+    const VERSIONS: RangeInclusive<i16> = 1..=4;
+
+    async fn handle(self, call: &Call<'_>) -> DescribeConfigsResponse {
+        let mut response = DescribeConfigsResponse::default();
+        for resource in self.resources {
+            let describe_all = async {
+                let admitted =
+                    admit(call, Operation::DescribeConfigs, resource.resource_type, &resource.resource_name)?;
+                Ok(call.broker.describe_configs(&admitted).await?)
+            };
+            let outcome = describe_all.await;
+            let result =
+                DescribeConfigsResult::default().with_error_code(outcome.code()).with_error_message(outcome.message());
+            let keys: HashSet<_> = resource.configuration_keys.iter().flatten().map(|key| key.as_str()).collect();
+            let wanted = outcome.into_iter().flatten().filter(|config| keys.is_empty() || keys.contains(&*config.name));
+            let result = result.with_configs(wanted.map(|config| describe(config, self.include_synonyms)).collect());
+            response
+                .results
+                .push(result.with_resource_type(resource.resource_type).with_resource_name(resource.resource_name));
+        }
+        response
+    }
+}
+
+fn describe(config: Described, with_synonyms: bool) -> DescribeConfigsResourceResult {
+    let synonyms = config.synonyms.iter().filter(|_| with_synonyms).map(|synonym| {
+        DescribeConfigsSynonym::default()
+            .with_name(text(&synonym.name))
+            .with_value(synonym.value.as_ref().map(text))
+            .with_source(synonym.source as i8)
+    });
+    DescribeConfigsResourceResult::default()
+        .with_synonyms(synonyms.collect())
+        .with_read_only(config.is_read_only)
+        .with_config_source(config.source() as i8)
+        .with_is_sensitive(config.is_sensitive())
+        .with_config_type(config.kind.map_or(0, type_code))
+        .with_documentation(None)
+        .with_name(text(config.name))
+        .with_value(config.value.map(text))
+}
+
+fn type_code(kind: Kind) -> i8 {
+    match kind {
+        Kind::Boolean => 1,
+        Kind::String => 2,
+        Kind::Int => 3,
+        Kind::Short => 4,
+        Kind::Long => 5,
+        Kind::Double => 6,
+        Kind::List => 7,
+        Kind::Class => 8,
+        Kind::Password => 9,
+    }
+}

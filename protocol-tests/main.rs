@@ -9,6 +9,7 @@
 
 mod support;
 
+mod compaction;
 mod connection;
 mod delete_records;
 mod every_version;
@@ -19,4 +20,5 @@ mod list_offsets;
 mod metadata;
 mod partitioner;
 mod produce;
+mod retention;
 mod transactions;

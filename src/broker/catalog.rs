@@ -104,6 +104,7 @@ impl Broker {
 
     /// Puts new settings in force, in every topic too. The caller holds the control lock, which `state` shows.
     pub(super) fn publish_settings(&self, state: &State, settings: Settings) {
+        self.cleanup.configure(&settings);
         *self.settings.write() = Arc::new(settings);
         self.republish_topics(state);
     }
@@ -118,10 +119,11 @@ impl Broker {
     fn publish_topic(&self, state: &State, spec: Arc<Topic>) {
         let earlier = self.topic(&TopicRef::Id(spec.id));
         let has_moved = earlier.as_ref().is_ok_and(|earlier| earlier.spec.replication != spec.replication);
+        let is_new = earlier.is_err();
         let mut partitions = earlier.map(|earlier| earlier.partitions.clone()).unwrap_or_default();
         for partition in partitions.len() as i32..spec.partition_count {
             let id = TopicPartition { topic: spec.id, partition };
-            partitions.push(Arc::new(PartitionCell::new(self.folder.disk.clone(), id, state.topics.log_start(id))));
+            partitions.push(Arc::new(PartitionCell::new(self, id, state.topics.log_start(id))));
         }
         let config = TopicConfig::resolve(&self.settings(), &spec.overrides);
         let topic =
@@ -134,6 +136,9 @@ impl Broker {
         if has_moved {
             // Readers that wait on a former leader have to hear that it is one.
             topic.partitions.iter().for_each(|cell| cell.tell_watchers(false));
+        }
+        if !is_new {
+            self.cleanup.survey(topic.spec.id);
         }
     }
 
@@ -174,6 +179,7 @@ impl Hosted for Topics {
     fn resume(broker: &Arc<Broker>, control: &mut Control, _now: Now) -> Result<(), StorageError> {
         for topic in control.state.topics.iter() {
             broker.publish_topic(&control.state, Arc::clone(topic));
+            broker.cleanup.survey(topic.id);
         }
         control.commit(broker, control.state.topics.fail_over(&broker.nodes()))?;
         // If the journal has lost entries, a folder that it does not know may hold acknowledged records.

@@ -27,7 +27,7 @@ impl Journal {
     /// Replays every record from the latest snapshot on.
     pub fn open(disk: &Disk, mut apply: impl FnMut(Record)) -> Result<Self, StorageError> {
         let damaged = |cause: &str| disk.error("replay", Path::new(FOLDER), cause);
-        let (mut log, ()) = Log::open(disk.clone(), FOLDER.into(), clock::now())?;
+        let (log, ()) = Log::open(disk.clone(), FOLDER.into(), clock::now())?;
         let batches: Vec<_> = log.batches().collect::<Result<_, _>>()?;
 
         let snapshot =

@@ -1,9 +1,10 @@
 //! Runs the state machines and the partitions. This is the only layer with locks, time and waiting.
 //!
-//! Lock order: control, then the catalog, then a partition. Nothing is awaited under any of them.
+//! Lock order: a partition's cleanup, control, then the catalog, then a partition. Nothing is awaited under any of them.
 
 mod access;
 mod catalog;
+mod cleanup;
 mod clock;
 mod configs;
 mod connections;
@@ -28,6 +29,7 @@ use tokio::sync::Notify;
 
 pub use access::Identity;
 pub use catalog::{LiveTopic, TopicRef};
+pub use cleanup::CleanupError;
 pub use configs::Configurable;
 pub use connections::Connection;
 pub use fetch::{FetchKey, FetchPosition, FetchRequest, Fetched, Payload, SessionError};
@@ -38,6 +40,7 @@ pub use produce::{ProduceError, Produced, Written};
 pub use topics::DeleteRecordsError;
 
 use self::catalog::Catalog;
+use self::cleanup::Schedule;
 use self::connections::Connections;
 use self::control::Control;
 use self::fetch::Sessions;
@@ -65,6 +68,7 @@ pub struct Broker {
     timers_changed: Notify,
     catalog: RwLock<Catalog>,
     syncer: Syncer,
+    cleanup: Arc<Schedule>,
     connections: Connections,
     fetch_sessions: Mutex<Sessions>,
 }
@@ -79,6 +83,7 @@ impl Broker {
             settings: RwLock::new(Arc::new(state.configs.settings(&settings))),
             nodes: RwLock::new(Arc::new(state.topics.nodes(&settings))),
             moved_coordinators: RwLock::default(),
+            cleanup: Arc::new(Schedule::new(&state.configs.settings(&settings))),
             start_settings: settings,
             control: Mutex::new(Control::new(state, journal)),
             journal_failure: OnceLock::new(),
@@ -90,6 +95,7 @@ impl Broker {
         });
         broker.control.lock().resume(&broker)?;
         tokio::spawn(Arc::clone(&broker).run_timers());
+        tokio::spawn(Arc::clone(&broker).run_cleanup());
         Ok(broker)
     }
 

@@ -1,10 +1,12 @@
 //! A partition behind its lock: opened on first use, and watched by waiting readers.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
+use super::cleanup::{Chore, Schedule};
 use super::watch::{Watch, Watchers};
 use super::{Broker, TopicRef, clock};
 use crate::disk::{Disk, SyncJob};
@@ -50,11 +52,17 @@ pub struct PartitionCell {
     /// Guarded by the sync queue's lock.
     pub queued_for_sync: AtomicBool,
     inner: Mutex<Inner>,
+    schedule: Arc<Schedule>,
+    /// Held while files are removed or rewritten without the partition's lock.
+    cleaning: Mutex<()>,
+    retiring: AtomicBool,
 }
 
 struct Inner {
     slot: Slot,
     watchers: Watchers,
+    /// Whether every chore will look at the partition at its next tick, so that a change need not ask for that.
+    cleanup_armed: bool,
 }
 
 enum Slot {
@@ -68,9 +76,21 @@ enum Slot {
 }
 
 impl PartitionCell {
-    pub fn new(disk: Disk, id: TopicPartition, log_start: i64) -> Self {
-        let inner = Inner { slot: Slot::Closed { log_start, last_failure: None }, watchers: Watchers::default() };
-        Self { id, disk, queued_for_sync: AtomicBool::new(false), inner: Mutex::new(inner) }
+    pub fn new(broker: &Broker, id: TopicPartition, log_start: i64) -> Self {
+        let inner = Inner {
+            slot: Slot::Closed { log_start, last_failure: None },
+            watchers: Watchers::default(),
+            cleanup_armed: false,
+        };
+        Self {
+            id,
+            disk: broker.folder.disk.clone(),
+            queued_for_sync: AtomicBool::new(false),
+            inner: Mutex::new(inner),
+            schedule: Arc::clone(&broker.cleanup),
+            cleaning: Mutex::new(()),
+            retiring: AtomicBool::new(false),
+        }
     }
 
     /// Runs `work` under the partition's lock, opening it if need be, and tells watchers if readers can see a change.
@@ -86,7 +106,7 @@ impl PartitionCell {
     ) -> Result<R, PartitionError> {
         let mut inner = self.inner.lock();
         self.open(&mut inner.slot)?;
-        let result = inner.change(work).ok_or(PartitionError::Deleted)?;
+        let result = self.change(&mut inner, work).ok_or(PartitionError::Deleted)?;
         if let Some((watch, token)) = watch {
             inner.watchers.add(watch, token);
         }
@@ -97,7 +117,10 @@ impl PartitionCell {
         let Slot::Closed { log_start, last_failure } = slot else { return Ok(()) };
         // Recovery after a crash can take a while, and other connections share this thread.
         match tokio::task::block_in_place(|| Partition::open(self.disk.clone(), self.id, *log_start, clock::now())) {
-            Ok(partition) => *slot = Slot::Open(Box::new(partition)),
+            Ok(mut partition) => {
+                partition.watch_clock_since(self.schedule.started);
+                *slot = Slot::Open(Box::new(partition));
+            }
             Err(error) => {
                 if last_failure.replace(error.clone()).as_ref() != Some(&error) {
                     tracing::error!("{error}");
@@ -109,11 +132,11 @@ impl PartitionCell {
     }
 
     pub fn begin_sync(&self) -> Option<SyncJob> {
-        self.inner.lock().change(Partition::begin_sync).flatten()
+        self.change(&mut self.inner.lock(), Partition::begin_sync).flatten()
     }
 
     pub fn finish_sync(&self, outcome: Result<(), StorageError>) {
-        self.inner.lock().change(|partition| partition.finish_sync(outcome));
+        self.change(&mut self.inner.lock(), |partition| partition.finish_sync(outcome));
     }
 
     /// Follows a new log start that the journal already holds.
@@ -122,7 +145,32 @@ impl PartitionCell {
         if let Slot::Closed { log_start, .. } = &mut inner.slot {
             *log_start = offset.max(*log_start);
         }
-        inner.change(|partition| partition.move_log_start(offset));
+        self.change(&mut inner, |partition| partition.move_log_start(offset));
+        self.schedule.arm_chore(self.id, Chore::Removal, Instant::now());
+    }
+
+    /// Has every chore look at the partition at its next tick.
+    pub fn arm_cleanup(&self) {
+        let inner = self.inner.lock();
+        if !matches!(inner.slot, Slot::Retired) {
+            self.schedule.arm(self.id);
+        }
+    }
+
+    /// Keeps other cleanup, and the removal of the partition's folder, away until the guard is dropped.
+    pub fn begin_cleanup(&self) -> Result<MutexGuard<'_, ()>, PartitionError> {
+        let cleaning = self.cleaning.lock();
+        self.inner.lock().cleanup_armed = false;
+        if self.is_retiring() { Err(PartitionError::Deleted) } else { Ok(cleaning) }
+    }
+
+    /// Whether cleanup should stop, because [`Self::retire`] is waiting for it.
+    pub fn is_retiring(&self) -> bool {
+        self.retiring.load(Ordering::Relaxed)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        matches!(&self.inner.lock().slot, Slot::Open(partition) if partition.failure().is_some())
     }
 
     pub fn tell_watchers(&self, hurry: bool) {
@@ -131,7 +179,10 @@ impl PartitionCell {
 
     /// Ends all use of the partition, and hands it over if it was open.
     pub fn retire(&self) -> Option<Box<Partition>> {
+        self.retiring.store(true, Ordering::Relaxed);
+        let _cleaning = self.cleaning.lock();
         let mut inner = self.inner.lock();
+        self.schedule.forget(self.id);
         inner.watchers.tell(false);
         match std::mem::replace(&mut inner.slot, Slot::Retired) {
             Slot::Open(partition) => Some(partition),
@@ -142,11 +193,9 @@ impl PartitionCell {
     pub fn close(&self) -> Result<(), StorageError> {
         self.retire().map_or(Ok(()), |mut partition| partition.close())
     }
-}
 
-impl Inner {
-    fn change<R>(&mut self, work: impl FnOnce(&mut Partition) -> R) -> Option<R> {
-        let Slot::Open(partition) = &mut self.slot else { return None };
+    fn change<R>(&self, inner: &mut Inner, work: impl FnOnce(&mut Partition) -> R) -> Option<R> {
+        let Slot::Open(partition) = &mut inner.slot else { return None };
         let visible = |partition: &Partition| {
             let offsets = partition.offsets();
             (offsets.log_start, offsets.last_stable, offsets.high_watermark)
@@ -154,7 +203,10 @@ impl Inner {
         let before = visible(partition);
         let result = work(partition);
         if visible(partition) != before {
-            self.watchers.tell(false);
+            inner.watchers.tell(false);
+            if !std::mem::replace(&mut inner.cleanup_armed, true) {
+                self.schedule.arm(self.id);
+            }
         }
         Some(result)
     }

@@ -44,6 +44,10 @@ impl<Key: Clone + Eq + Hash> Timers<Key> {
         sooner
     }
 
+    pub fn deadline(&self, key: &Key) -> Option<Instant> {
+        self.positions.get(key).map(|(deadline, _)| *deadline)
+    }
+
     /// Takes the earliest timer if it is due; otherwise gives the time to look again.
     pub fn take_due(&mut self, now: Instant) -> Result<Key, Option<Instant>> {
         self.wake_up = self.queue.first_key_value().map(|((deadline, _), _)| *deadline);

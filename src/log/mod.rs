@@ -11,6 +11,8 @@ mod rewrite;
 mod scan;
 mod segment;
 mod tail;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 

@@ -112,6 +112,10 @@ impl Log {
     /// Swaps in a finished rewrite. No segment of its run may have been dropped or replaced since it began.
     pub fn replace(&mut self, mut rewrite: Rewrite, state: &impl Derived) -> Result<Obsolete, StorageError> {
         self.check_writable()?;
+        if self.active().is_empty() {
+            // If the checkpoint is ever lost, gaps in the last file would be taken for a torn write.
+            self.active_segment().create_file()?;
+        }
         let count_before = |offset| self.segments.partition_point(|segment| segment.summary.base_offset < offset);
         let run = count_before(rewrite.replaces.start)..count_before(rewrite.replaces.end);
         let replacement = Some(rewrite.summary).filter(|summary| !summary.is_empty());

@@ -58,6 +58,11 @@ impl Summary {
         if self.max_timestamp >= 0 { self.max_timestamp } else { self.written_ms }
     }
 
+    /// Like [`Self::newest_ms`], for its first batch.
+    pub fn oldest_ms(&self) -> i64 {
+        if self.first_timestamp >= 0 { self.first_timestamp } else { self.created_ms }
+    }
+
     pub(super) fn start(&self) -> Mark {
         Mark { offset: self.base_offset, position: 0 }
     }

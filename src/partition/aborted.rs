@@ -1,8 +1,11 @@
 //! The aborted transactions whose records a partition still holds.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+
+use crate::batch::Header;
 
 /// Tells a consumer to skip this producer's records from `first_offset` to its next marker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,7 +52,29 @@ impl AbortedTransactions {
         self.0.drain(..self.count_before(offset));
     }
 
+    /// `markers` is in order.
+    pub fn without_markers(&self, markers: &[i64]) -> Self {
+        Self(self.0.iter().filter(|entry| markers.binary_search(&entry.marker_offset).is_err()).cloned().collect())
+    }
+
+    pub fn ranges(&self) -> AbortedRanges {
+        let range = |it: &Entry| ((it.transaction.producer_id, it.marker_offset), it.transaction.first_offset);
+        AbortedRanges(self.0.iter().map(range).collect())
+    }
+
     fn count_before(&self, offset: i64) -> usize {
         self.0.partition_point(|entry| entry.marker_offset < offset)
+    }
+}
+
+/// Each aborted transaction's first offset, by its producer and marker.
+pub struct AbortedRanges(BTreeMap<(i64, i64), i64>);
+
+impl AbortedRanges {
+    /// Whether this is a batch of aborted records.
+    pub fn has(&self, header: &Header) -> bool {
+        let Header { producer_id, base_offset, .. } = *header;
+        let mut later_markers = self.0.range((producer_id, base_offset)..=(producer_id, i64::MAX));
+        !header.is_control() && later_markers.next().is_some_and(|(_, first_offset)| *first_offset <= base_offset)
     }
 }

@@ -77,9 +77,9 @@ impl Partition {
     }
 
     fn write(&mut self, mut batch: Batch, config: &TopicConfig, now: Now) -> Result<Appended, StorageError> {
+        self.follow_clock(now);
         if self.needs_new_segment(&batch.header, config, now) {
-            self.log.roll()?;
-            self.log.checkpoint(&self.ledger)?;
+            self.roll()?;
         }
         self.log.append(&mut batch, now)?;
         self.ledger.observe(&batch, now);
@@ -88,6 +88,15 @@ impl Partition {
         }
         let Header { base_offset, max_timestamp: timestamp, .. } = batch.header;
         Ok(Appended { base_offset, end_offset: batch.header.next_offset(), timestamp, is_duplicate: false })
+    }
+
+    /// Seals the active segment, unless it is empty.
+    pub fn roll(&mut self) -> Result<(), StorageError> {
+        if self.log.active().is_empty() {
+            return Ok(());
+        }
+        self.log.roll()?;
+        self.log.checkpoint(&self.ledger)
     }
 
     /// As in Kafka, a segment's age is measured by its records' timestamps if they have any.

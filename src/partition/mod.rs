@@ -1,10 +1,15 @@
 //! One partition: its log, the producers that write to it, and what consumers may see of it.
 
 mod aborted;
+mod aging;
 mod append;
+mod compaction;
 mod ledger;
 mod producers;
 mod read;
+mod retention;
+#[cfg(test)]
+pub mod tests;
 
 use std::path::PathBuf;
 
@@ -13,10 +18,12 @@ use crate::log::Log;
 pub use crate::log::TimedOffset;
 use crate::model::{Isolation, Now, Producer, StorageError, TopicId, TopicPartition};
 pub use aborted::AbortedTransaction;
+use aging::Aging;
 pub use append::{AppendError, AppendOptions, Appended};
 use ledger::Ledger;
 pub use producers::ProducerState;
 pub use read::{Read, ReadError};
+pub use retention::Due;
 
 /// The folder that holds a folder for each topic.
 pub const TOPICS_FOLDER: &str = "topics";
@@ -50,6 +57,7 @@ impl Offsets {
 pub struct Partition {
     log: Log,
     ledger: Ledger,
+    aging: Aging,
     log_start: i64,
     last_stable: i64,
     /// What the last stable offset will be when the sync under way ends.
@@ -61,7 +69,7 @@ impl Partition {
     pub fn open(disk: Disk, id: TopicPartition, log_start: i64, now: Now) -> Result<Self, StorageError> {
         let (mut log, ledger) = Log::open::<Ledger>(disk, topic_folder(id.topic).join(id.partition.to_string()), now)?;
         log.skip_to(log_start, &ledger)?;
-        let mut partition = Self { log, ledger, log_start, last_stable: 0, syncing_stable: 0 };
+        let mut partition = Self { log, ledger, aging: Aging::new(now), log_start, last_stable: 0, syncing_stable: 0 };
         if let Some(job) = partition.log.begin_sync() {
             job.run()?;
             partition.log.finish_sync(Ok(()));
@@ -124,7 +132,7 @@ impl Partition {
         self.log.size_bytes()
     }
 
-    /// Hides the records below `offset`, which has been journaled. Their files go at the next cleanup.
+    /// Hides the records below `offset`, which has been journaled. [`Self::drop_hidden`] frees their space.
     pub fn move_log_start(&mut self, offset: i64) {
         self.log_start = self.log_start.max(offset.min(self.log.synced_offset()));
     }

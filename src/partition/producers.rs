@@ -182,6 +182,11 @@ impl Producers {
         self.by_id.retain(|_, entry| entry.transaction_first_offset.is_some() || entry.written_ms > written_ms);
     }
 
+    /// Follows a jump of the wall clock.
+    pub fn postpone_expiry(&mut self, jump_ms: i64) {
+        self.by_id.values_mut().for_each(|entry| entry.written_ms += jump_ms);
+    }
+
     /// The last write of the producer that will expire first.
     pub fn longest_idle_since_ms(&self) -> Option<i64> {
         self.by_id.values().filter(|entry| entry.transaction_first_offset.is_none()).map(|entry| entry.written_ms).min()

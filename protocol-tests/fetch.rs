@@ -115,16 +115,19 @@ fn a_fetch_that_gets_too_little_waits_its_time_and_returns_what_there_is() {
 fn a_fetch_with_no_reason_to_wait_is_answered_at_once() {
     let broker = Broker::start();
     let mut client = broker.client();
-    let topic = client.create_topic(1);
+    let topic = client.create_topic(2);
     let patient = |positions| fetch_request(&topic, positions).with_max_wait_ms(FOREVER_MS);
-    let requests = [
+    let mut requests = vec![
         patient(&[(0, 0)]).with_min_bytes(0),
         patient(&[(0, 0)]).with_min_bytes(-1),
         patient(&[(0, 0)]).with_max_wait_ms(-1),
-        patient(&[(0, 0), (1, 0)]),
-        patient(&[(0, 5)]),
+        patient(&[(0, 0), (1, 5)]),
+        patient(&[(2, 0)]),
         patient(&[]),
     ];
+    if broker.differs(differences::FETCH_OF_UNKNOWN_PARTITION) {
+        requests.push(patient(&[(0, 0), (2, 0)]));
+    }
     for request in requests {
         let answered: usize = client.call(12, &request).responses.iter().map(|topic| topic.partitions.len()).sum();
         assert_eq!(answered, request.topics[0].partitions.len());

@@ -71,5 +71,5 @@ fn a_partition_asked_for_twice_is_refused() {
     let mut request = list_offsets_request(&client.create_topic(1), 0, LATEST);
     request.topics[0].partitions.extend_from_within(..);
     let partitions = client.call(7, &request).topics.remove(0).partitions;
-    assert_eq!(Vec::from_iter(partitions.iter().map(|found| status(found.error_code))), [Err(InvalidRequest); 2]);
+    assert_eq!(Vec::from_iter(partitions.iter().map(|found| status(found.error_code))), [Err(InvalidRequest)]);
 }

@@ -9,9 +9,11 @@
 
 mod support;
 
+mod admin;
 mod compaction;
 mod connection;
 mod delete_records;
+mod differential;
 mod every_version;
 mod fetch;
 mod fetch_sessions;

@@ -142,3 +142,21 @@ pub fn describe_acls(broker: &Broker, version: i16) {
     let reply = broker.client().call(version, &request.with_operation(ANY).with_permission_type(ANY));
     assert_eq!(status(reply.error_code), Err(SecurityDisabled));
 }
+
+pub fn elect_leaders(broker: &Broker, version: i16) {
+    let mut client = broker.client();
+    let request = elect_request(&client.create_topic(1), 0);
+    let result = client.call(version, &request).replica_election_results.remove(0).partition_result.remove(0);
+    assert_eq!(status(result.error_code), Err(ElectionNotNeeded));
+}
+
+pub fn alter_partition_reassignments(broker: &Broker, version: i16) {
+    let mut client = broker.client();
+    let request = reassign_request(&client.create_topic(1), 0, Some(&[NODE]));
+    assert_eq!(status(client.call(version, &request).responses[0].partitions[0].error_code), Ok(()));
+}
+
+pub fn list_partition_reassignments(broker: &Broker, version: i16) {
+    let reply = broker.client().call(version, &ListPartitionReassignmentsRequest::default());
+    assert_eq!((status(reply.error_code), reply.topics.len()), (Ok(()), 0));
+}

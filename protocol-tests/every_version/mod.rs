@@ -2,6 +2,7 @@
 
 mod admin;
 mod groups;
+mod modern_groups;
 mod records;
 mod transactions;
 
@@ -25,7 +26,10 @@ const SAMPLES: &[(ApiKey, Sample)] = &[
     (ApiKey::DescribeTransactions, transactions::describe_transactions),
     (ApiKey::ListTransactions, transactions::list_transactions),
     (ApiKey::OffsetForLeaderEpoch, records::offset_for_leader_epoch),
-    (ApiKey::InitProducerId, records::init_producer_id),
+    (ApiKey::InitProducerId, |broker, version| {
+        records::init_producer_id(broker, version);
+        transactions::init_producer_id(broker, version);
+    }),
     (ApiKey::DeleteRecords, records::delete_records),
     (ApiKey::DescribeProducers, records::describe_producers),
     (ApiKey::ApiVersions, admin::api_versions),
@@ -41,6 +45,9 @@ const SAMPLES: &[(ApiKey, Sample)] = &[
     (ApiKey::DescribeCluster, admin::describe_cluster),
     (ApiKey::DescribeLogDirs, admin::describe_log_dirs),
     (ApiKey::AlterReplicaLogDirs, admin::alter_replica_log_dirs),
+    (ApiKey::ElectLeaders, admin::elect_leaders),
+    (ApiKey::AlterPartitionReassignments, admin::alter_partition_reassignments),
+    (ApiKey::ListPartitionReassignments, admin::list_partition_reassignments),
     (ApiKey::DescribeAcls, admin::describe_acls),
     (ApiKey::FindCoordinator, groups::find_coordinator),
     (ApiKey::JoinGroup, groups::join_group),
@@ -53,6 +60,17 @@ const SAMPLES: &[(ApiKey, Sample)] = &[
     (ApiKey::DescribeGroups, groups::describe_groups),
     (ApiKey::ListGroups, groups::list_groups),
     (ApiKey::DeleteGroups, groups::delete_groups),
+    (ApiKey::ConsumerGroupHeartbeat, modern_groups::consumer_group_heartbeat),
+    (ApiKey::ConsumerGroupDescribe, modern_groups::consumer_group_describe),
+    (ApiKey::ShareGroupHeartbeat, modern_groups::share_group_heartbeat),
+    (ApiKey::ShareGroupDescribe, modern_groups::share_group_describe),
+    (ApiKey::ShareFetch, modern_groups::share_fetch),
+    (ApiKey::ShareAcknowledge, modern_groups::share_acknowledge),
+    (ApiKey::DescribeShareGroupOffsets, modern_groups::share_group_offsets),
+    (ApiKey::AlterShareGroupOffsets, modern_groups::share_group_offsets),
+    (ApiKey::DeleteShareGroupOffsets, modern_groups::delete_share_group_offsets),
+    (ApiKey::StreamsGroupHeartbeat, modern_groups::streams_group_heartbeat),
+    (ApiKey::StreamsGroupDescribe, modern_groups::streams_group_describe),
 ];
 
 /// Plays every sample at every advertised version, and returns one request frame of each.

@@ -13,9 +13,15 @@ use super::*;
 /// starts another Kafka.
 const HASTY: &[(&str, &str)] = &[
     ("group.min.session.timeout.ms", "100"),
+    ("group.consumer.min.session.timeout.ms", "100"),
+    ("group.consumer.min.heartbeat.interval.ms", "10"),
+    ("group.share.min.session.timeout.ms", "100"),
+    ("group.share.min.heartbeat.interval.ms", "10"),
+    ("group.share.min.record.lock.duration.ms", "1000"),
+    ("group.streams.min.session.timeout.ms", "100"),
+    ("group.streams.min.heartbeat.interval.ms", "10"),
     ("log.retention.check.interval.ms", "100"),
     ("log.cleaner.backoff.ms", "100"),
-    ("offsets.retention.check.interval.ms", "100"),
     ("transaction.abort.timed.out.transaction.cleanup.interval.ms", "100"),
 ];
 
@@ -25,9 +31,9 @@ pub const CUSTOMISED: &[(&str, &str)] = &[
     ("num.partitions", "3"),
     ("log.retention.hours", "24"),
     ("group.max.size", "2"),
+    ("group.initial.rebalance.delay.ms", "400"),
     ("max.incremental.fetch.session.cache.slots", "0"),
     ("socket.request.max.bytes", "65536"),
-    ("offsets.retention.check.interval.ms", "100"),
     ("producer.id.expiration.ms", "500"),
     ("producer.id.expiration.check.interval.ms", "100"),
 ];
@@ -35,6 +41,11 @@ pub const CUSTOMISED: &[(&str, &str)] = &[
 /// These spare Kafka some waiting, and leave each coordinator one partition, so that one request shows it to be loaded.
 const KAFKA_SETTINGS: &[(&str, &str)] = &[
     ("group.initial.rebalance.delay.ms", "0"),
+    ("group.streams.initial.rebalance.delay.ms", "0"),
+    ("group.consumer.assignment.interval.ms", "0"),
+    ("group.share.assignment.interval.ms", "0"),
+    ("group.streams.assignment.interval.ms", "0"),
+    ("group.consumer.assignor.offload.enable", "false"),
     ("log.initial.task.delay.ms", "0"),
     ("offsets.topic.num.partitions", "1"),
     ("transaction.state.log.num.partitions", "1"),
@@ -72,16 +83,34 @@ impl Broker {
     /// `ottla --strict`, or Kafka.
     pub fn strict() -> Self {
         match Kind::under_test() {
-            Kind::Ottla => Self::ottla(&["--strict"]),
+            Kind::Ottla => Self::strict_ottla(),
             Kind::Kafka => Self::start(),
         }
     }
 
-    /// Ottla without and with `--strict`, or Kafka with its own timing.
+    /// `ottla --strict` with the settings of the shared Kafka, whichever broker is under test.
+    pub fn strict_ottla() -> Self {
+        Self { strict: true, ..Self::own(launch(Kind::Ottla).flags(&["--strict"]).settings(KAFKA_SETTINGS)) }
+    }
+
+    /// Ottla without and with `--strict`, or Kafka. None of them makes a new group wait for long.
     pub fn in_each_mode() -> Vec<Self> {
         match Kind::under_test() {
+            Kind::Ottla => vec![Self::start(), Self::strict()],
+            Kind::Kafka => vec![Self::start()],
+        }
+    }
+
+    /// As `in_each_mode`, with the delays that each has when nothing is set.
+    pub fn in_each_mode_with_default_timing() -> Vec<Self> {
+        match Kind::under_test() {
             Kind::Ottla => vec![Self::start(), Self::ottla(&["--strict"])],
-            Kind::Kafka => vec![Self::with(&[("group.initial.rebalance.delay.ms", "3000")])],
+            Kind::Kafka => {
+                vec![Self::with(&[
+                    ("group.initial.rebalance.delay.ms", "3000"),
+                    ("group.streams.initial.rebalance.delay.ms", "3000"),
+                ])]
+            }
         }
     }
 
@@ -162,6 +191,9 @@ impl Broker {
             let find = FindCoordinatorRequest::default().with_key(text("ready")).with_key_type(key_type);
             wait_until("Kafka has a coordinator", || client.call(3, &find).error_code == 0);
         }
+        let share = FindCoordinatorRequest::default().with_key_type(2);
+        let share = share.with_coordinator_keys(vec![text("ready:AAAAAAAAAAAAAAAAAAAAAg:0")]);
+        wait_until("Kafka has a share coordinator", || client.call(6, &share).coordinators[0].error_code == 0);
         let offsets = OffsetFetchRequest::default().with_group_id(text("ready"));
         wait_until("Kafka has loaded its groups", || client.call(7, &offsets).error_code == 0);
         let init = InitProducerIdRequest::default().with_transactional_id(Some(text("ready")));

@@ -54,6 +54,18 @@ differences! {
         ottla: "Holds the reply to a heartbeat, for clients known to allow it, and answers when a rebalance starts",
         reason: "Each round of a rebalance is up to 3 s shorter",
     }
+    QUICK_HEARTBEATS {
+        under_strict: false,
+        kafka: "Members of consumer, share and streams groups heartbeat every 5 s, and are assigned once a second at most",
+        ottla: "Asks for a heartbeat every 100 ms, or 10 ms while partitions move, and assigns at once",
+        reason: "Each step of a handover waits for a heartbeat",
+    }
+    UNKNOWN_GROUP_HEARTBEAT {
+        under_strict: true,
+        kafka: "Answers GROUP_ID_NOT_FOUND to a consumer, share or streams heartbeat for a group that it does not know",
+        ottla: "Answers UNKNOWN_MEMBER_ID",
+        reason: "Members then join again after the broker is wiped; the other code stops Java and makes librdkafka loop",
+    }
     GONE_MEMBERS {
         under_strict: false,
         kafka: "A rebalance waits for the session of a member whose process has ended",
@@ -65,6 +77,12 @@ differences! {
         kafka: "A waiting Fetch delays the requests behind it and the end of a rebalance",
         ottla: "Answers it when another kind of request arrives behind it, or when a group that reads its topic rebalances",
         reason: "The client has something better to do than wait",
+    }
+    FETCH_OF_UNKNOWN_PARTITION {
+        under_strict: true,
+        kafka: "A Fetch that names an unknown partition still waits for records from the others",
+        ottla: "Answers at once, as both do when a partition fails in any other way",
+        reason: "The client learns sooner that its metadata is stale",
     }
     REBALANCE_ON_NEW_PARTITIONS {
         under_strict: false,

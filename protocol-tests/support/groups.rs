@@ -59,6 +59,32 @@ impl Client {
         reply.topics[0].partitions[0].committed_offset
     }
 
+    /// Deletes the offset of partition 0.
+    pub fn delete_offset(&mut self, group: &GroupId, topic: &Topic) -> Result<(), ResponseError> {
+        let reply = self.call(0, &offset_delete_request(group, topic, 0));
+        status(reply.error_code).and_then(|()| status(reply.topics[0].partitions[0].error_code))
+    }
+
+    pub fn delete_group(&mut self, group: &GroupId) -> Result<(), ResponseError> {
+        status(
+            self.call(2, &DeleteGroupsRequest::default().with_groups_names(vec![group.clone()])).results[0].error_code,
+        )
+    }
+
+    /// The group's type and state, as ListGroups gives them.
+    #[track_caller]
+    pub fn listed_group(&mut self, group: &GroupId) -> [String; 2] {
+        let groups = self.call(5, &ListGroupsRequest::default()).groups;
+        let listed = groups.iter().find(|listed| listed.group_id == *group).expect("the group is listed");
+        [listed.group_type.to_string(), listed.group_state.to_string()]
+    }
+
+    /// Sets the group's own configs, and returns once they are in force.
+    #[track_caller]
+    pub fn configure_group(&mut self, group: &GroupId, configs: &[(&str, &str)]) {
+        configs.iter().for_each(|(key, value)| self.set_config(&Resource::group(group), key, value));
+    }
+
     pub fn describe_group(&mut self, group: &GroupId) -> DescribedGroup {
         self.call(5, &DescribeGroupsRequest::default().with_groups(vec![group.clone()])).groups.remove(0)
     }

@@ -81,6 +81,12 @@ impl Client {
         self.call(12, &fetch_request(topic, &[(partition, offset)])).responses.remove(0).partitions.remove(0)
     }
 
+    /// Lets the broker's own clock run on, to show that something does not happen meanwhile.
+    pub fn idle(&mut self, duration_ms: i32) {
+        let empty = self.create_topic(1);
+        self.call(12, &fetch_request(&empty, &[(0, 0)]).with_max_wait_ms(duration_ms));
+    }
+
     /// Every batch from the log start to the high watermark.
     #[track_caller]
     pub fn read_log(&mut self, topic: &Topic, partition: i32) -> Vec<Batch> {

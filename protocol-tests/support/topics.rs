@@ -39,6 +39,11 @@ pub struct Resource {
 impl Resource {
     pub const TOPIC: i8 = 2;
     pub const BROKER: i8 = 4;
+    pub const GROUP: i8 = 32;
+
+    pub fn group(group: &GroupId) -> Self {
+        Self { kind: Self::GROUP, name: group.0.clone() }
+    }
 
     /// A node by its id, or with "" the defaults of the whole cluster.
     pub fn broker(name: &str) -> Self {
@@ -111,6 +116,20 @@ pub fn move_replica_request(topic: &Topic, partition: i32, path: &str) -> AlterR
     let topic = AlterReplicaLogDirTopic::default().with_name(topic.name.clone()).with_partitions(vec![partition]);
     let folder = AlterReplicaLogDir::default().with_path(text(path)).with_topics(vec![topic]);
     AlterReplicaLogDirsRequest::default().with_dirs(vec![folder])
+}
+
+pub fn elect_request(topic: &Topic, partition: i32) -> ElectLeadersRequest {
+    let topic = elect_leaders_request::TopicPartitions::default().with_topic(topic.name.clone());
+    ElectLeadersRequest::default().with_topic_partitions(Some(vec![topic.with_partitions(vec![partition])]))
+}
+
+/// `None` cancels a reassignment.
+pub fn reassign_request(topic: &Topic, partition: i32, nodes: Option<&[i32]>) -> AlterPartitionReassignmentsRequest {
+    use kafka_protocol::messages::alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic};
+    let replicas = nodes.map(|nodes| nodes.iter().copied().map(BrokerId).collect());
+    let partition = ReassignablePartition::default().with_partition_index(partition).with_replicas(replicas);
+    let topic = ReassignableTopic::default().with_name(topic.name.clone()).with_partitions(vec![partition]);
+    AlterPartitionReassignmentsRequest::default().with_topics(vec![topic])
 }
 
 pub fn describe_configs_request(resource: &Resource) -> DescribeConfigsRequest {

@@ -32,10 +32,14 @@ fn after_a_kill_open_transactions_carry_on_and_ended_ones_stay_ended() {
 
     answered.0.wait_for_state("CompleteCommit");
     let producer = &mut unanswered.0;
-    wait_until("the repeated commit is answered", || producer.end(COMMIT) != Err(ConcurrentTransactions));
+    wait_until("the repeated commit succeeds", || producer.end(COMMIT).is_ok());
 
     for (mut producer, topic, group) in [open, answered, unanswered] {
-        assert_eq!([0, 1].map(|partition| producer.client.read_committed(&topic, partition)), [["a"], ["b"]]);
+        assert_eq!(
+            [0, 1].map(|partition| producer.client.read_committed(&topic, partition)),
+            [["a"], ["b"]],
+            "{topic:?}"
+        );
         assert_eq!(producer.client.stable_offset(&group, &topic), Ok(7));
     }
 }

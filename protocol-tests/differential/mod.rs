@@ -1,0 +1,132 @@
+//! Kafka as the judge: the same random requests go to Apache Kafka and to `ottla --strict`, and the replies must match.
+//!
+//! ```text
+//! OTTLA_SEEDS=0..200 cargo test --test protocol differential -- --ignored
+//! ```
+//!
+//! A single seed, such as `OTTLA_SEEDS=7..8`, also prints every request and reply that led to a difference.
+
+mod configs;
+mod groups;
+mod offsets;
+mod records;
+mod reply;
+mod side;
+mod topics;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use self::side::Side;
+use crate::support::*;
+
+const STEPS_PER_SEED: usize = 80;
+/// A join or sync that neither broker answers in this time is taken to be waiting for other members.
+const PARKED_AFTER: Duration = Duration::from_millis(150);
+/// How long one broker has to give an answer that the other has given.
+const CATCH_UP: Duration = Duration::from_secs(5);
+
+/// Sends one request. It must draw the same random numbers on both sides.
+#[derive(Clone, Copy)]
+enum Step {
+    /// A difference leaves the brokers in the same state, so the story goes on.
+    Read(fn(&mut Side)),
+    Write(fn(&mut Side)),
+    /// Kafka shows the change only a moment after it answers.
+    Administer(fn(&mut Side)),
+}
+
+/// A seed dwells on one of these, so that its requests build on each other.
+const THEMES: &[&[&[Step]]] = &[
+    &[topics::STEPS],
+    &[configs::STEPS],
+    &[records::STEPS],
+    &[offsets::STEPS, groups::ADMIN_STEPS],
+    &[groups::CLASSIC_STEPS, groups::CLASSIC_STEPS, offsets::STEPS, groups::ADMIN_STEPS],
+    &[groups::CONSUMER_STEPS, groups::CONSUMER_STEPS, offsets::STEPS, groups::ADMIN_STEPS],
+    &[topics::STEPS, records::STEPS, offsets::STEPS],
+];
+
+/// The first example of each kind of difference, and the seeds that showed it.
+type Findings = Mutex<BTreeMap<String, (String, Vec<u64>)>>;
+
+#[test]
+#[ignore = "needs Java, to run Apache Kafka"]
+fn random_requests_get_the_same_replies_from_kafka_and_from_strict_ottla() {
+    let seeds = std::env::var("OTTLA_SEEDS").unwrap_or_else(|_| "0..50".into());
+    let bounds = seeds.split_once("..").and_then(|(start, end)| Some(start.parse().ok()?..end.parse().ok()?));
+    let seeds: Range<u64> = bounds.expect("OTTLA_SEEDS must be a range such as 0..200");
+    let (is_verbose, remaining, findings) = (seeds.clone().count() == 1, Mutex::new(seeds), Findings::default());
+
+    let next_seed = || remaining.lock().next();
+    let compared_count: usize = std::thread::scope(|scope| {
+        let work = || std::iter::from_fn(next_seed).map(|seed| play(seed, is_verbose, &findings)).sum::<usize>();
+        [(); 3].map(|()| scope.spawn(work)).into_iter().map(|worker| worker.join().unwrap()).sum()
+    });
+
+    let findings = findings.into_inner();
+    for (kind, (example, seeds)) in &findings {
+        println!("== {kind}, seeds {:?}\n{example}", &seeds[..seeds.len().min(5)]);
+    }
+    println!("{compared_count} replies compared");
+    assert!(findings.is_empty(), "{} kinds of difference", findings.len());
+}
+
+/// Returns the number of replies compared.
+fn play(seed: u64, is_verbose: bool, findings: &Findings) -> usize {
+    let (steps, mut random) = (THEMES[seed as usize % THEMES.len()].concat(), fastrand::Rng::with_seed(!seed));
+    let started_ms = now_ms();
+    let mut sides =
+        [Broker::shared_kafka(&[]), Broker::strict_ottla()].map(|broker| Side::new(broker, seed, started_ms));
+    let mut compared_count = 0;
+
+    for _ in 0..STEPS_PER_SEED {
+        let step = steps[random.usize(..steps.len())];
+        let (Step::Read(send) | Step::Write(send) | Step::Administer(send)) = step;
+        for side in &mut sides {
+            send(side);
+            if matches!(step, Step::Administer(_)) {
+                side.settle();
+            }
+        }
+        collect_parked(&mut sides);
+
+        let [kafka, ottla] = sides.each_mut().map(Side::take_exchanges);
+        for (kafka, ottla) in kafka.iter().zip(&ottla) {
+            compared_count += 1;
+            if is_verbose {
+                println!("> {} {}\n< {}", kafka.title, kafka.request, kafka.reply);
+            }
+            let Some((path, expected, found)) = kafka.reply.first_difference(&ottla.reply) else { continue };
+            let api = kafka.title.split(' ').next().unwrap();
+            let example = format!("   {} {}\n   Kafka: {expected}\n   Ottla: {found}", kafka.title, kafka.request);
+            findings.lock().entry(format!("{api} {path}")).or_insert((example, Vec::new())).1.push(seed);
+            if !matches!(step, Step::Read(_)) {
+                return compared_count;
+            }
+        }
+    }
+    compared_count
+}
+
+/// Collects, on both sides, the replies to joins and syncs that either side has answered.
+fn collect_parked(sides: &mut [Side; 2]) {
+    let wait = |limit: Duration, condition: &dyn Fn() -> bool| {
+        let start = Instant::now();
+        wait_until("the time is up", || condition() || start.elapsed() > limit);
+        condition()
+    };
+    let quiet_until = Instant::now() + PARKED_AFTER;
+    for seat in 0..sides[0].seats.len() {
+        let limit = quiet_until.saturating_duration_since(Instant::now());
+        if sides[0].seats[seat].parked.is_some()
+            && wait(limit, &|| sides.iter().any(|side| side.seats[seat].is_answered()))
+        {
+            wait(CATCH_UP, &|| sides.iter().all(|side| side.seats[seat].is_answered()));
+            sides.iter_mut().for_each(|side| side.collect(seat));
+        }
+    }
+}

@@ -6,6 +6,7 @@ mod api;
 mod batch;
 mod broker;
 mod cli;
+mod client;
 mod config;
 mod disk;
 mod log;

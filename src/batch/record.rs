@@ -21,11 +21,14 @@ pub struct RecordHeaders<'a> {
 
 impl<'a> RecordHeaders<'a> {
     /// Encodes names and values into `buffer`, replacing what it held.
-    pub fn new<'h>(buffer: &'a mut Vec<u8>, headers: impl IntoIterator<Item = (&'h str, Option<&'h [u8]>)>) -> Self {
+    pub fn new<'h, Name: AsRef<[u8]>>(
+        buffer: &'a mut Vec<u8>,
+        headers: impl IntoIterator<Item = (Name, Option<&'h [u8]>)>,
+    ) -> Self {
         buffer.clear();
         let mut count = 0;
         for (name, value) in headers {
-            varint::put_bytes(buffer, Some(name.as_bytes()));
+            varint::put_bytes(buffer, Some(name.as_ref()));
             varint::put_bytes(buffer, value);
             count += 1;
         }
@@ -41,6 +44,17 @@ impl<'a> RecordHeaders<'a> {
             varint::take_bytes(&mut bytes)?;
         }
         bytes.is_empty().then_some(headers)
+    }
+
+    /// Each header's name and value.
+    pub fn iter(&self) -> impl Iterator<Item = (&'a [u8], Option<&'a [u8]>)> + use<'a> {
+        let mut rest = self.encoded;
+        std::iter::from_fn(move || Some((varint::take_bytes(&mut rest)??, varint::take_bytes(&mut rest)?)))
+    }
+
+    /// The bytes that they take in a record.
+    pub fn size(&self) -> usize {
+        self.encoded.len()
     }
 
     pub(super) fn put(&self, bytes: &mut Vec<u8>) {

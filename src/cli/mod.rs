@@ -1,11 +1,23 @@
 //! The command line.
 
+mod connect;
+mod consume;
+mod dump;
+mod exit;
+mod groups;
+mod load;
 mod logging;
+mod output;
+mod produce;
+mod progress;
 mod serve;
+mod topics;
+mod values;
+mod wait;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// A Kafka wire-compatible broker for local development and CI.
 ///
@@ -23,6 +35,25 @@ struct Cli {
 enum Command {
     /// Run the broker
     Serve(serve::Serve),
+    /// List, describe, create, alter and delete topics
+    Topics(topics::Topics),
+    /// List, describe, reset and delete groups
+    Groups(groups::Groups),
+    /// Write lines of text to a topic
+    Produce(produce::Produce),
+    /// Print a topic's records
+    Consume(consume::Consume),
+    /// Write topics, records and group offsets to stdout as JSON Lines
+    Dump(dump::Dump),
+    /// Read topics, records and group offsets from JSON Lines
+    Load(load::Load),
+    /// Wait until the broker, a group or a topic is ready
+    Wait(wait::Wait),
+    /// Print a shell's completion script
+    #[command(after_help = "Examples:
+  source <(ottla completions bash)
+  ottla completions fish > ~/.config/fish/completions/ottla.fish")]
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Runs the `ottla` program with this process's arguments.
@@ -30,12 +61,21 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
         Command::Serve(serve) => serve.run(),
+        Command::Topics(topics) => topics.run(),
+        Command::Groups(groups) => groups.run(),
+        Command::Produce(produce) => produce.run(),
+        Command::Consume(consume) => consume.run(),
+        Command::Dump(dump) => dump.run(),
+        Command::Load(load) => load.run(),
+        Command::Wait(wait) => wait.run(),
+        Command::Completions { shell } => completions(shell),
     };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
+    outcome.map_or_else(|error| exit::report(&error), |()| ExitCode::SUCCESS)
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    // The generator panics on a closed pipe, so it writes to memory.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "ottla", &mut script);
+    output::print(String::from_utf8_lossy(&script).trim_end())
 }

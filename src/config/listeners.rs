@@ -17,7 +17,7 @@ pub struct AddressError {
     form: &'static str,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Endpoint {
     /// Empty means every interface. An IPv6 address has no brackets.
     pub host: String,

@@ -1,0 +1,42 @@
+//! How a command's failure becomes a message and an exit status.
+
+use std::io;
+use std::process::ExitCode;
+
+use super::output::note;
+use crate::client::ClientError;
+use crate::client::dump::{DumpError, LoadError};
+
+const FAILED: u8 = 1;
+// 2 is clap's, for a wrong command line.
+const UNREACHABLE: u8 = 3;
+const MISSING: u8 = 4;
+const TIMED_OUT: u8 = 5;
+
+/// What was waited for did not happen in time.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct TimedOut(pub String);
+
+/// Whoever reads the output has what they want, as `head` does.
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
+pub fn report(error: &anyhow::Error) -> ExitCode {
+    if is_closed_pipe(error) {
+        return ExitCode::SUCCESS;
+    }
+    note(format_args!("error: {error:#}"));
+    let from_client = match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(DumpError::Client(error)), _) | (_, Some(LoadError::Client(error))) => Some(error),
+        _ => error.downcast_ref::<ClientError>(),
+    };
+    ExitCode::from(match from_client {
+        Some(error) if error.is_unreachable() => UNREACHABLE,
+        Some(error) if error.is_missing() => MISSING,
+        _ if error.is::<TimedOut>() => TIMED_OUT,
+        _ => FAILED,
+    })
+}

@@ -10,6 +10,7 @@ use super::{Call, Handler};
 
 impl Handler for ApiVersionsRequest {
     const VERSIONS: RangeInclusive<i16> = 0..=5;
+    const BEFORE_LOGIN: bool = true;
 
     async fn handle(self, call: &Call<'_>) -> ApiVersionsResponse {
         let mut response = ApiVersionsResponse::default();

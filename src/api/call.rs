@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 
 use bytes::Bytes;
 use kafka_protocol::messages::ApiKey;
@@ -11,11 +12,16 @@ use tokio::sync::Notify;
 use super::wire::FILE_PLACEHOLDER;
 use crate::broker::{Broker, Connection, Identity, Payload};
 use crate::disk::FileSlice;
+use crate::security::sasl::{Sasl, Session};
 
 /// The order of the requests on one connection, which are numbered from 1 as they arrive.
 pub struct Pipeline {
     pub broker: Arc<Broker>,
     pub connection: Arc<Connection>,
+    /// Only on a SASL listener.
+    pub(super) session: Option<Mutex<Session>>,
+    /// Set while the client is over a quota.
+    pub(super) resume_at: Mutex<Option<Instant>>,
     arrived: AtomicU64,
     arrived_other_than_fetch: AtomicU64,
     arrival: Notify,
@@ -23,9 +29,19 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    pub fn new(broker: Arc<Broker>, connection: Arc<Connection>) -> Self {
+    pub fn new(broker: Arc<Broker>, connection: Arc<Connection>, sasl: Option<Arc<Sasl>>) -> Self {
+        let (session, resume_at) = (sasl.map(|sasl| Mutex::new(Session::new(sasl))), Mutex::default());
         let [arrived, arrived_other_than_fetch, released] = Default::default();
-        Self { broker, connection, arrived, arrived_other_than_fetch, arrival: Notify::new(), released }
+        Self {
+            broker,
+            connection,
+            session,
+            resume_at,
+            arrived,
+            arrived_other_than_fetch,
+            arrival: Notify::new(),
+            released,
+        }
     }
 
     /// Numbers a request that has just arrived.
@@ -44,12 +60,20 @@ impl Pipeline {
     }
 }
 
+/// The broker hears of every close, even one caused by a panic.
+impl Drop for Pipeline {
+    fn drop(&mut self) {
+        self.broker.disconnect(&self.connection, false);
+    }
+}
+
 /// What becomes of a handler's response.
 pub(super) enum Delivery {
     /// It is sent, with these files in place of its placeholders.
     Send(Vec<FileSlice>),
     Discard,
     Close(String),
+    SendAndClose(String),
 }
 
 pub struct Call<'a> {
@@ -58,7 +82,7 @@ pub struct Call<'a> {
     pub version: i16,
     pub client_id: Arc<str>,
     pub identity: Identity,
-    pipeline: &'a Pipeline,
+    pub(super) pipeline: &'a Pipeline,
     sequence: u64,
     pub(super) delivery: Mutex<Delivery>,
 }
@@ -113,6 +137,10 @@ impl<'a> Call<'a> {
 
     pub fn send_nothing(&self) {
         *self.delivery.lock() = Delivery::Discard;
+    }
+
+    pub fn close_after_reply(&self, reason: String) {
+        *self.delivery.lock() = Delivery::SendAndClose(reason);
     }
 
     /// Closes the connection instead of answering, and logs `reason`.

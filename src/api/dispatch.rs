@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 use std::pin::Pin;
+use std::time::Instant;
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use kafka_protocol::messages::{ApiKey, ApiVersionsRequest, RequestHeader, ResponseHeader};
@@ -60,8 +61,14 @@ impl Incoming {
     pub const MIN_BYTES: usize = 8;
 
     /// Judges a request of `size` bytes by its first [`Self::MIN_BYTES`], so that a hopeless one is not read.
-    pub fn admit(start: &[u8], size: usize) -> Result<(), Refusal> {
-        find(start, size).map(drop)
+    /// Gives the memory to set aside for it.
+    pub fn admit(start: &[u8], size: usize) -> Result<usize, Refusal> {
+        /// Records stay in their frame, but a byte of anything else can grow to this many when it is decoded. That
+        /// lasts only a moment, so it matters only for frames that are large already.
+        const GROWTH: usize = 32;
+        const LARGE_BYTES: usize = 256 << 10;
+        let may_grow = find(start, size)?.0.key != ApiKey::Produce as i16 && size > LARGE_BYTES;
+        Ok(if may_grow { size * GROWTH } else { size })
     }
 
     pub fn arrive(frame: Bytes, pipeline: &Pipeline) -> Result<Self, Refusal> {
@@ -109,6 +116,9 @@ fn start<H: Handler + 'static>(incoming: Incoming, pipeline: &Pipeline) -> Runni
             Err(error) => return unreadable(H::KEY, version, &frame, &error),
         };
         let call = Call::new(pipeline, sequence, version, header.client_id.as_deref().unwrap_or_default());
+        if !H::BEFORE_LOGIN && pipeline.session.as_ref().is_some_and(|it| !it.lock().is_valid(Instant::now())) {
+            return Reply::Close(not_logged_in(H::KEY, pipeline));
+        }
         let request = match H::decode_request(&mut frame, version) {
             Ok(request) => request,
             Err(error) => return unreadable(H::KEY, version, &frame, &error),
@@ -116,13 +126,28 @@ fn start<H: Handler + 'static>(incoming: Incoming, pipeline: &Pipeline) -> Runni
         let correlation_id = header.correlation_id;
         drop((header, frame));
 
-        let response = request.handle(&call).await;
+        let response = if !H::BEFORE_LOGIN && call.broker.has_quotas() {
+            Box::pin(call.throttled(request.handle(&call))).await
+        } else {
+            request.handle(&call).await
+        };
         match call.delivery.into_inner() {
             Delivery::Send(files) => encode::<H>(&response, correlation_id, version, files),
             Delivery::Discard => Reply::Send(Vec::new()),
             Delivery::Close(reason) => Reply::Close(reason),
+            Delivery::SendAndClose(reason) => {
+                Reply::SendAndClose(encode::<H>(&response, correlation_id, version, Vec::new()).into_parts().0, reason)
+            }
         }
     })
+}
+
+fn not_logged_in(key: i16, pipeline: &Pipeline) -> String {
+    if pipeline.awaits_login() {
+        format!("it sent {} without logging in. Set the client's security.protocol and sasl.mechanism", name(key))
+    } else {
+        format!("it sent {} without renewing its SASL session in time", name(key))
+    }
 }
 
 fn unreadable(key: i16, version: i16, frame: &Metered, error: &anyhow::Error) -> Reply {

@@ -9,6 +9,8 @@ mod dispatch;
 mod errors;
 mod records;
 mod registry;
+mod security;
+mod throttling;
 mod topics;
 mod wire;
 
@@ -41,6 +43,9 @@ trait Handler: Request<Response: Send> + Send {
     const OVERLAPS: bool = false;
 
     const MAX_BYTES: usize = MAX_CONTROL_REQUEST_BYTES;
+
+    /// Whether a client of a SASL listener may send this without being logged in.
+    const BEFORE_LOGIN: bool = false;
 
     /// The future always runs to its end, unless the broker stops.
     fn handle(self, call: &Call<'_>) -> impl Future<Output = Self::Response> + Send;

@@ -28,6 +28,15 @@ pub(super) static APIS: &[Api] = &[
     api::<ElectLeadersRequest>(),
     api::<AlterPartitionReassignmentsRequest>(),
     api::<ListPartitionReassignmentsRequest>(),
+    api::<SaslHandshakeRequest>(),
+    api::<SaslAuthenticateRequest>(),
+    api::<DescribeAclsRequest>(),
+    api::<CreateAclsRequest>(),
+    api::<DeleteAclsRequest>(),
+    api::<DescribeUserScramCredentialsRequest>(),
+    api::<AlterUserScramCredentialsRequest>(),
+    api::<DescribeClientQuotasRequest>(),
+    api::<AlterClientQuotasRequest>(),
     api::<ApiVersionsRequest>(),
 ];
 

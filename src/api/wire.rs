@@ -17,6 +17,18 @@ pub enum Reply {
     /// Sends these pieces, which make one frame or none.
     Send(Vec<Payload>),
     Close(String),
+    SendAndClose(Vec<Payload>, String),
+}
+
+impl Reply {
+    /// What to send, and then why to close the connection.
+    pub fn into_parts(self) -> (Vec<Payload>, Option<String>) {
+        match self {
+            Self::Send(pieces) => (pieces, None),
+            Self::Close(reason) => (Vec::new(), Some(reason)),
+            Self::SendAndClose(pieces, reason) => (pieces, Some(reason)),
+        }
+    }
 }
 
 /// Makes a frame of `message`, which starts with room for its size, putting each file where its placeholder is.

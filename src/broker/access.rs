@@ -1,40 +1,139 @@
-//! Decides what a client may do.
+//! Decides who a client is and what it may do.
+//!
+//! Decisions read a copy of the security state that has its own lock, so they can be made under any other.
 
+use std::collections::HashSet;
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
-use super::Broker;
-use crate::security::{Denied, Operation, Resource};
+use parking_lot::{Mutex, RwLock};
 
-/// Who asks, over Kafka's protocol or HTTP.
-#[derive(Clone, Debug)]
-pub struct Identity {
-    /// Such as `User:alice`.
-    pub principal: Arc<str>,
-    pub host: IpAddr,
+use super::control::{Control, Hosted};
+use super::{Broker, clock};
+use crate::model::{Machine, Now, Quoted, StorageError};
+use crate::security::sasl::{Answer, SaslError, Session};
+use crate::security::scram::{Credential, Hash};
+use crate::security::{
+    Acl, Denied, Entry, Identity, Operation, Pattern, PatternKind, Permission, Policy, Record, Resource, Security,
+    Throttles, Verdict,
+};
+
+/// Clients retry what is refused, so a warning is not repeated within this time, and only so many are given.
+const WARNING_PERIOD: Duration = Duration::from_secs(10);
+const MAX_WARNINGS_PER_PERIOD: usize = 100;
+
+pub struct Access {
+    pub policy: Policy,
+    /// What is synced, and so in force.
+    pub security: RwLock<Security>,
+    /// Spares every request a lock while there are none.
+    pub has_quotas: AtomicBool,
+    pub throttles: Mutex<Throttles>,
+    /// The warnings given in this period, and when it began.
+    warned: Mutex<(HashSet<String>, Instant)>,
 }
 
-impl Identity {
-    pub fn anonymous(host: IpAddr) -> Self {
-        Self { principal: "User:ANONYMOUS".into(), host }
+impl Access {
+    pub fn new(policy: Policy) -> Self {
+        let (security, has_quotas, throttles) = Default::default();
+        Self { policy, security, has_quotas, throttles, warned: Mutex::new((HashSet::new(), Instant::now())) }
+    }
+
+    fn publish(&self, change: impl FnOnce(&mut Security)) {
+        let mut security = self.security.write();
+        change(&mut security);
+        self.has_quotas.store(!security.quotas.0.is_empty(), Ordering::Relaxed);
+    }
+
+    fn credential(&self, user: &str, hash: Hash) -> Option<Credential> {
+        self.security.read().credentials.get(user)?.get(&hash).cloned()
     }
 }
 
 impl Broker {
+    pub fn policy(&self) -> &Policy {
+        &self.access.policy
+    }
+
+    /// Whether HTTP must ask for a user name and password.
+    pub fn demands_authentication(&self) -> bool {
+        self.access.policy.demands_authentication()
+    }
+
+    /// Takes any user and password that a SASL listener would. It can take milliseconds of computing.
+    pub fn check_password(&self, user: &str, password: &str, host: IpAddr) -> Option<Identity> {
+        let stored = |hash| self.access.credential(user, hash).map(|credential| credential.is_of(hash, password));
+        let mut offers = self.access.policy.listeners.values().filter_map(|listener| listener.sasl.as_ref());
+        offers.any(|sasl| sasl.accepts(user, password, stored)).then(|| Identity::user(user, host))
+    }
+
+    pub fn continue_login(&self, session: &mut Session, message: &[u8]) -> Result<Answer, SaslError> {
+        session.receive(message, |user, hash| self.access.credential(user, hash), clock::now())
+    }
+
     /// For choosing what to show, where a "no" is no fault of the client's. With no authorizer, all is allowed.
-    pub fn allows(&self, _identity: &Identity, _operation: Operation, _resource: Resource<'_>) -> bool {
-        true
+    pub fn allows(&self, identity: &Identity, operation: Operation, resource: Resource<'_>) -> bool {
+        self.judge(identity, operation, resource) == Verdict::Allowed
     }
 
     /// Whether `operation` is allowed on some topic or other.
-    pub fn allows_on_any_topic(&self, _identity: &Identity, _operation: Operation) -> bool {
-        true
+    pub fn allows_on_any_topic(&self, identity: &Identity, operation: Operation) -> bool {
+        let authorizer = self.access.policy.authorizer.as_ref();
+        authorizer.is_none_or(|it| it.allows_on_any_topic(&self.access.security.read().acls, identity, operation))
     }
 
+    /// Logs a denial, with the change that would allow the request.
     pub fn authorize(&self, identity: &Identity, operation: Operation, resource: Resource<'_>) -> Result<(), Denied> {
-        if self.allows(identity, operation, resource) {
-            return Ok(());
-        }
+        let Identity { principal, host } = identity;
+        let remedy = match self.judge(identity, operation, resource) {
+            Verdict::Allowed => return Ok(()),
+            Verdict::DeniedBy(acl) => format!("--remove {acl}"),
+            Verdict::NothingAllows => {
+                let pattern =
+                    Pattern { resource: resource.kind, kind: PatternKind::Literal, name: resource.name.into() };
+                let (principal, host) = (principal.to_string(), "*".into());
+                let entry = Entry { principal, host, operation, permission: Permission::Allow };
+                format!("--add {}", Acl { pattern, entry })
+            }
+        };
+        let who = Quoted(principal);
+        self.warn_once(format!(
+            "denied {operation:?} on {resource} to {who} at {host}. To allow it: kafka-acls {remedy}"
+        ));
         Err(Denied { operation, kind: resource.kind, name: resource.name.into() })
+    }
+
+    /// Logs a warning that clients can cause at will, unless it was just given.
+    pub fn warn_once(&self, warning: String) {
+        let (given, since) = &mut *self.access.warned.lock();
+        if since.elapsed() >= WARNING_PERIOD {
+            (*given, *since) = (HashSet::new(), Instant::now());
+        }
+        if given.len() < MAX_WARNINGS_PER_PERIOD && !given.contains(&warning) {
+            tracing::warn!("{warning}");
+            given.insert(warning);
+        }
+    }
+
+    fn judge(&self, identity: &Identity, operation: Operation, resource: Resource<'_>) -> Verdict {
+        let Some(authorizer) = &self.access.policy.authorizer else { return Verdict::Allowed };
+        authorizer.judge(&self.access.security.read().acls, identity, operation, resource)
+    }
+}
+
+impl Hosted for Security {
+    fn resume(broker: &Arc<Broker>, control: &mut Control, _now: Now) -> Result<(), StorageError> {
+        broker.access.publish(|security| security.clone_from(&control.state.security));
+        Ok(())
+    }
+
+    fn on_effect(broker: &Arc<Broker>, _control: &mut Control, record: Record) {
+        tracing::info!("{record}");
+        if let Record::Quota(_, quota, _) = record {
+            broker.access.throttles.lock().forgive(quota);
+        }
+        broker.access.publish(|security| security.apply(record));
     }
 }

@@ -51,6 +51,10 @@ impl Connection {
         self.advertised.clone()
     }
 
+    pub fn log_in(&self, user: &str) {
+        *self.identity.lock() = Identity::user(user, self.peer.ip());
+    }
+
     pub fn is_closed(&self) -> bool {
         self.closed.initialized()
     }

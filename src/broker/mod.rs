@@ -15,6 +15,8 @@ mod lookup;
 mod nodes;
 mod partitions;
 mod produce;
+mod quotas;
+mod security;
 mod state;
 mod sync;
 mod timers;
@@ -27,7 +29,6 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
 
-pub use access::Identity;
 pub use catalog::{LiveTopic, TopicRef};
 pub use cleanup::CleanupError;
 pub use configs::Configurable;
@@ -37,8 +38,10 @@ pub use lookup::OffsetQuery;
 pub use nodes::NotCoordinator;
 pub use partitions::PartitionError;
 pub use produce::{ProduceError, Produced, Written};
+pub use security::SecurityError;
 pub use topics::DeleteRecordsError;
 
+use self::access::Access;
 use self::catalog::Catalog;
 use self::cleanup::Schedule;
 use self::connections::Connections;
@@ -50,6 +53,8 @@ use self::sync::Syncer;
 use crate::config::Settings;
 use crate::disk::{DataFolder, Disk};
 use crate::model::StorageError;
+pub use crate::security::Identity;
+use crate::security::Policy;
 use crate::topic::Nodes;
 
 pub struct Broker {
@@ -67,6 +72,7 @@ pub struct Broker {
     /// Wakes the timer task when the earliest deadline moves closer.
     timers_changed: Notify,
     catalog: RwLock<Catalog>,
+    access: Access,
     syncer: Syncer,
     cleanup: Arc<Schedule>,
     connections: Connections,
@@ -75,7 +81,7 @@ pub struct Broker {
 
 impl Broker {
     /// Replays the journal and resumes what it describes. It must be called inside a multi-threaded runtime.
-    pub fn open(folder: DataFolder, settings: Settings) -> Result<Arc<Self>, StorageError> {
+    pub fn open(folder: DataFolder, settings: Settings, policy: Policy) -> Result<Arc<Self>, StorageError> {
         let mut state = State::default();
         let journal = Journal::open(&folder.disk, |record| state.apply(record))?;
         let broker = Arc::new(Self {
@@ -89,6 +95,7 @@ impl Broker {
             journal_failure: OnceLock::new(),
             timers_changed: Notify::new(),
             catalog: RwLock::default(),
+            access: Access::new(policy),
             syncer: Syncer::default(),
             connections: Connections::default(),
             fetch_sessions: Mutex::default(),

@@ -8,6 +8,7 @@ use super::Broker;
 use super::control::{Control, Hosted};
 use crate::config::Configs;
 use crate::model::{Machine, Now, StorageError};
+use crate::security::Security;
 use crate::topic::Topics;
 
 /// A machine's place in [`State`], [`Record`] and [`Timer`].
@@ -83,6 +84,7 @@ macro_rules! machines {
 machines! {
     topics: Topics,
     configs: Configs,
+    security: Security,
 }
 
 impl State {

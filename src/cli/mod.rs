@@ -10,6 +10,7 @@ mod logging;
 mod output;
 mod produce;
 mod progress;
+mod protection;
 mod serve;
 mod topics;
 mod values;
@@ -34,7 +35,12 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the broker
-    Serve(serve::Serve),
+    Serve {
+        /// One of Kafka's properties files, such as server.properties
+        file: Option<std::path::PathBuf>,
+        #[command(flatten)]
+        serve: serve::Serve,
+    },
     /// List, describe, create, alter and delete topics
     Topics(topics::Topics),
     /// List, describe, reset and delete groups
@@ -59,8 +65,8 @@ enum Command {
 /// Runs the `ottla` program with this process's arguments.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
-        Command::Serve(serve) => serve.run(),
+    let outcome = match cli.command.unwrap_or(Command::Serve { file: None, serve: cli.serve }) {
+        Command::Serve { file, serve } => serve.run(file.as_deref()),
         Command::Topics(topics) => topics.run(),
         Command::Groups(groups) => groups.run(),
         Command::Produce(produce) => produce.run(),

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::alter::{Alteration, difference};
 use super::property::Update;
+use super::security::READ_AT_START;
 use super::settings::{Layers, broker_property};
 use super::tables::{BROKER, GROUP};
 use super::{ConfigError, GroupConfig, Overrides, Settings};
@@ -95,13 +96,10 @@ fn put_in_force(scope: &Scope, overrides: &Overrides, settings: Settings) -> Res
         // Kafka keeps keys that it does not know, for its plug-ins.
         let Ok(property) = broker_property(key) else { continue };
         let is_for_listener = key != property.name;
-        let is_store = property.name.starts_with("ssl.keystore.") || property.name.starts_with("ssl.truststore.");
+        let shapes_listeners = ["listener", "ssl.", "sasl."].iter().any(|start| property.name.starts_with(start));
         let fix = match property.update {
             Update::ReadOnly if !is_for_listener => "set it when starting the broker",
-            _ if key == "listeners" => "set it when starting the broker",
-            _ if !is_for_listener && (is_store || key == "ssl.key.password") => {
-                "put listener.name.<listener>. before it"
-            }
+            _ if shapes_listeners || READ_AT_START.contains(&property.name) => "set it when starting the broker",
             Update::PerNode | Update::ReadOnly if *scope == Scope::Cluster => "set it for one broker, by its id",
             _ => {
                 property.check(text)?;

@@ -14,11 +14,6 @@ pub enum ConfigError {
     NotAList(&'static str),
     #[error("{} cannot be changed this way: {fix}", Quoted(name))]
     NotDynamic { name: String, fix: &'static str },
-    #[error(
-        "{name} asks for {feature}, which Ottla does not have, so anybody could connect and do anything. \
-         To run without that protection, {fix}"
-    )]
-    Unprotected { name: &'static str, feature: String, fix: &'static str },
 }
 
 fn suggestion(nearest: Option<&str>) -> String {

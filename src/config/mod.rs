@@ -10,7 +10,9 @@ mod field;
 mod group;
 mod listeners;
 mod property;
+mod security;
 mod settings;
+mod sources;
 mod table;
 mod tables;
 mod topic;
@@ -22,8 +24,10 @@ pub use describe::{Described, Source};
 pub use dynamic::{Configs, Reconfigured, Scope};
 pub use error::ConfigError;
 pub use field::{CleanupPolicy, CompressionType, TimestampType};
-pub use listeners::{Endpoint, ListenerConfig};
+pub use listeners::{Endpoint, ListenerConfig, Protocol};
 pub use property::Kind;
+pub use security::ListenerSettings;
+pub use sources::{Sources, WantedTopic, read_properties, read_text};
 pub use tables::{GroupConfig, Settings, TopicConfig};
 
 /// The values set on one resource, by property name.

@@ -1,6 +1,7 @@
 //! Builds the broker's settings from what was given at the start and what was changed since.
 
-use super::property::{Property, items, trim};
+use super::property::{Property, trim};
+use super::security::READ_AT_START;
 use super::tables::{BROKER, GROUP, TOPIC};
 use super::{ConfigError, Overrides, Settings, TopicConfig};
 
@@ -53,11 +54,6 @@ impl Settings {
         self.layers.get(name).is_some()
     }
 
-    /// The keys given at the start that change nothing here, in order of name.
-    pub fn without_effect(&self) -> Vec<&str> {
-        self.layers.start.keys().map(String::as_str).filter(|name| !has_effect(name)).collect()
-    }
-
     /// The text in force for any broker property.
     pub(super) fn text(&self, name: &str) -> Option<&str> {
         self.layers.get(name).or_else(|| BROKER.get(name)?.default).map(trim)
@@ -69,38 +65,7 @@ impl Settings {
             return Err(BROKER.require("broker.id")?.refuse(&self.node_id.to_string(), "a whole number of at least 0"));
         }
         TopicConfig::resolve(self, &Overrides::new()).check()?;
-        self.check_protection()
-    }
-
-    /// Refuses to run open when the settings ask for protection.
-    fn check_protection(&self) -> Result<(), ConfigError> {
-        if !self.authorizer_class_name.is_empty() {
-            let (feature, fix) = ("an authorizer".into(), "leave it out");
-            return Err(ConfigError::Unprotected { name: "authorizer.class.name", feature, fix });
-        }
-        let controllers = self.controller_listener_names.as_deref().unwrap_or_default();
-        let advertised = self.advertised_listeners.as_deref().unwrap_or_default();
-        for (name, listeners) in [("listeners", self.listeners.as_str()), ("advertised.listeners", advertised)] {
-            let protected = items(listeners)
-                .filter_map(|listener| Some(listener.split_once("://")?.0))
-                .filter(|listener| !items(controllers).any(|controller| controller.eq_ignore_ascii_case(listener)))
-                .find_map(|listener| self.protection_of(listener));
-            if let Some(feature) = protected {
-                return Err(ConfigError::Unprotected { name, feature, fix: "make every listener PLAINTEXT" });
-            }
-        }
-        Ok(())
-    }
-
-    /// A listener's security protocol, unless that is plain text.
-    fn protection_of(&self, listener: &str) -> Option<String> {
-        let mapped = items(&self.listener_security_protocol_map)
-            .filter_map(|entry| entry.split_once(':'))
-            .find(|(name, _)| trim(name).eq_ignore_ascii_case(listener))
-            .map(|(_, protocol)| trim(protocol));
-        let protocol = mapped.unwrap_or(listener).to_ascii_uppercase();
-        (protocol.contains("SSL") || protocol.contains("SASL") || (mapped.is_some() && protocol != "PLAINTEXT"))
-            .then(|| protocol.escape_debug().to_string())
+        self.client_listeners(None).map(drop)
     }
 }
 
@@ -116,7 +81,8 @@ pub fn broker_property(key: &str) -> Result<&'static Property, ConfigError> {
 /// Whether a broker property is read, either itself or on behalf of another property that is.
 pub fn has_effect(name: &str) -> bool {
     let mut read = [&BROKER, &TOPIC, &GROUP].into_iter().flat_map(|table| table.read);
-    BROKER.read.iter().any(|property| property.name == name)
+    broker_property(name).is_ok_and(|property| READ_AT_START.contains(&property.name))
+        || BROKER.read.iter().any(|property| property.name == name)
         || read.any(|property| property.broker_names().any(|other| other == name))
 }
 
@@ -147,30 +113,5 @@ mod tests {
             refusal(&[("num.partitions", "0")]),
             "num.partitions cannot be '0': use a whole number from 1 to 2147483647"
         );
-    }
-
-    #[test]
-    fn keys_that_change_nothing_are_listed() {
-        let for_listener = "listener.name.inner.plain.sasl.jaas.config";
-        let given = [("num.io.threads", "4"), ("log.retention.hours", "1"), ("node.id", "2"), (for_listener, "x")];
-        assert_eq!(Settings::from_pairs(given).unwrap().without_effect(), [for_listener, "num.io.threads"]);
-    }
-
-    #[test]
-    fn the_broker_does_not_run_open_when_asked_for_protection() {
-        assert!(refusal(&[("listeners", "PLAINTEXT://:1,sasl_ssl://:2")]).starts_with("listeners asks for SASL_SSL"));
-        let mapped = [("listeners", "OUTER://:1"), ("listener.security.protocol.map", "outer:SSL")];
-        assert!(refusal(&mapped).starts_with("listeners asks for SSL"));
-        assert!(refusal(&[("authorizer.class.name", "a.B")]).contains("asks for an authorizer"));
-    }
-
-    #[test]
-    fn a_controller_listener_is_never_opened_so_it_needs_no_protection() {
-        let given = [
-            ("listeners", "PLAINTEXT://:1,CONTROLLER://:2"),
-            ("controller.listener.names", "CONTROLLER"),
-            ("listener.security.protocol.map", "PLAINTEXT:PLAINTEXT,CONTROLLER:SSL"),
-        ];
-        assert!(Settings::from_pairs(given).is_ok());
     }
 }

@@ -181,6 +181,12 @@ impl FileSlice {
         self.file.read(self.position, self.length)
     }
 
+    /// The first `length` bytes or fewer, and those after them if there are any.
+    pub fn split_at(&self, length: usize) -> (Self, Option<Self>) {
+        let rest = (length < self.length).then(|| self.file.slice(self.position + length as u64, self.length - length));
+        (self.file.slice(self.position, length.min(self.length)), rest)
+    }
+
     /// Sends what the socket takes of the bytes after the first `skip`, without copying them.
     #[cfg(target_os = "linux")]
     pub fn send_to(&self, socket: std::os::fd::BorrowedFd<'_>, skip: usize) -> io::Result<usize> {

@@ -38,6 +38,11 @@ pub enum FolderError {
     )]
     Foreign(PathBuf),
     #[error(
+        "{0} holds Apache Kafka's own data, which Ottla cannot read and has not touched\n  \
+         Choose another folder with --data-dir. To bring topics over, run ottla dump on Kafka and ottla load on Ottla"
+    )]
+    Kafka(PathBuf),
+    #[error(
         "cannot make a temporary file in {0}: {1}\n  \
          Set TMPDIR to a folder that you can write to"
     )]
@@ -55,6 +60,9 @@ impl DataFolder {
     /// Makes the folder if need be. Nothing is synced here: the first acknowledged write waits for that.
     pub fn open(path: &Path, sync: bool) -> Result<Self, FolderError> {
         let unwritable = |cause| FolderError::Unwritable(path.to_owned(), cause);
+        if path.join("meta.properties").exists() {
+            return Err(FolderError::Kafka(path.to_owned()));
+        }
         fs::create_dir_all(path).map_err(unwritable)?;
         // Looked at before the format file, which another process makes before anything else.
         let is_empty = is_empty(path).map_err(unwritable)?;

@@ -34,6 +34,15 @@ pub use sync::SyncJob;
 /// Enough for ten thousand busy partitions.
 const MAX_OPEN_FILES: usize = 16_384;
 
+fn cached_files() -> usize {
+    (platform::open_file_limit() / 2).min(MAX_OPEN_FILES)
+}
+
+/// The file descriptors that storage does not need.
+pub fn spare_descriptors() -> usize {
+    platform::open_file_limit() - cached_files()
+}
+
 #[derive(Clone)]
 pub struct Disk(Arc<Shared>);
 
@@ -49,9 +58,7 @@ struct Shared {
 
 impl Disk {
     pub fn real(root: &Path, sync: bool) -> Self {
-        // The other half is for connections.
-        let open_files = (platform::open_file_limit() / 2).min(MAX_OPEN_FILES);
-        Self::new(real::Real::new(root), root, sync, open_files)
+        Self::new(real::Real::new(root), root, sync, cached_files())
     }
 
     /// A disk whose files vanish with the process, however it ends.

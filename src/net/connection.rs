@@ -8,70 +8,130 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use tokio::net::TcpStream;
+use tokio::sync::SetOnce;
 use tokio::time::{Instant, sleep_until, timeout};
 
+use super::budget::Budget;
 use super::inbox::Inbox;
+use super::login::{self, LoginError};
 use super::outbox::Outbox;
+use super::stream::Stream;
 use crate::api::{Pipeline, Reply, Running};
 use crate::model::Quoted;
+use crate::security::tls::Tls;
 
 /// How many requests may be waiting for a sync.
 const MAX_IN_FLIGHT: usize = 256;
 /// How long a stopping broker lets a connection send the replies that it owes.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
+/// How often a connection that holds shared memory is looked at.
+const REVIEW_PERIOD: Duration = Duration::from_millis(100);
 
 enum Flight<'a> {
     Running(Running<'a>),
     Finished(Reply),
 }
 
-struct Connection<'a> {
-    socket: TcpStream,
+struct Connection<'a, S> {
+    stream: S,
     pipeline: &'a Pipeline,
-    inbox: Inbox,
+    inbox: Inbox<'a>,
     /// Oldest first. Only the first and the last can have work to do; those between are waiting for a sync.
     in_flight: VecDeque<Flight<'a>>,
-    outbox: Outbox,
+    outbox: Outbox<'a>,
     reading: bool,
     writing: bool,
     last_active: Instant,
 }
 
-/// Serves a client until it leaves, breaks the protocol or falls idle, or `stop` ends.
-pub async fn serve(socket: TcpStream, pipeline: Pipeline, stop: impl Future<Output = ()>) {
+/// Serves a client until it leaves, breaks the protocol or falls idle, or `stop` is set.
+pub async fn serve(socket: TcpStream, tls: Option<&Tls>, pipeline: Pipeline, budget: &Budget, stop: &SetOnce<()>) {
+    let served = async {
+        let Some(tls) = tls else { return log_in_and_serve(socket, &pipeline, budget, stop).await };
+        let stream = login::in_time(login::tls(socket, tls, &pipeline), stop).await?;
+        log_in_and_serve(stream, &pipeline, budget, stop).await
+    };
+    match served.await {
+        Ok(()) | Err(LoginError::Left(_)) => {}
+        Err(error) => log_refusal(&pipeline, error),
+    }
+}
+
+async fn log_in_and_serve(
+    mut stream: impl Stream,
+    pipeline: &Pipeline,
+    budget: &Budget,
+    stop: &SetOnce<()>,
+) -> Result<(), LoginError> {
+    if pipeline.awaits_login() {
+        login::in_time(login::sasl(&mut stream, pipeline), stop).await?;
+    }
     let settings = pipeline.broker.settings();
-    let mut connection = Connection {
-        socket,
-        pipeline: &pipeline,
-        inbox: Inbox::new(settings.socket_request_max_bytes),
+    let connection = Connection {
+        stream,
+        pipeline,
+        inbox: Inbox::new(budget, settings.socket_request_max_bytes),
         in_flight: VecDeque::new(),
-        outbox: Outbox::default(),
+        outbox: Outbox::new(budget),
         reading: true,
         writing: true,
         last_active: Instant::now(),
     };
     // A negative setting means never.
     let max_idle = Duration::from_millis(settings.connections_max_idle_ms as u64).min(Duration::from_secs(1 << 30));
-    let mut idle = pin!(sleep_until(Instant::now() + max_idle));
-    let mut stop = pin!(stop);
-    loop {
-        tokio::select! {
-            biased;
-            () = poll_fn(|context| connection.poll(context)) => return,
-            () = &mut idle => match connection.last_active + max_idle {
-                deadline if deadline > Instant::now() => idle.as_mut().reset(deadline),
-                _ if connection.in_flight.is_empty() => return,
-                _ => idle.as_mut().reset(Instant::now() + max_idle),
-            },
-            () = &mut stop => break,
-        }
-    }
-    connection.inbox.clear();
-    connection.stop_reading(false);
-    _ = timeout(DRAIN_TIMEOUT, poll_fn(|context| connection.poll(context))).await;
+    connection.run(max_idle, stop).await;
+    Ok(())
 }
 
-impl Connection<'_> {
+fn log_refusal(pipeline: &Pipeline, reason: impl Display) {
+    let (client_id, peer) = (pipeline.connection.client_id(), pipeline.connection.peer);
+    tracing::warn!("closing the connection of client {} at {peer}: {reason}", Quoted(&client_id));
+}
+
+impl<S: Stream> Connection<'_, S> {
+    async fn run(mut self, max_idle: Duration, stop: &SetOnce<()>) {
+        let (mut review, mut stop) = (pin!(sleep_until(self.last_active + max_idle)), pin!(stop.wait()));
+        let stopped = poll_fn(|context| {
+            while self.poll(context).is_pending() {
+                let holds_shared_memory = self.inbox.has_borrowed() || self.outbox.is_blocked();
+                if holds_shared_memory && review.deadline() > Instant::now() + REVIEW_PERIOD {
+                    review.as_mut().reset(Instant::now() + REVIEW_PERIOD);
+                }
+                if review.as_mut().poll(context).is_pending() {
+                    return stop.as_mut().poll(context).map(|()| true);
+                }
+                match self.review(max_idle) {
+                    Some(next) => review.as_mut().reset(next),
+                    None => break,
+                }
+            }
+            Poll::Ready(false)
+        });
+        if stopped.await {
+            self.inbox.clear();
+            self.stop_reading(false);
+            _ = timeout(DRAIN_TIMEOUT, poll_fn(|context| self.poll(context))).await;
+        }
+    }
+
+    /// Takes back memory that is idle or that others need. Says when the connection will have been idle for too long,
+    /// or `None` if it has.
+    fn review(&mut self, max_idle: Duration) -> Option<Instant> {
+        let (now, is_quiet) = (Instant::now(), self.last_active.elapsed() >= REVIEW_PERIOD);
+        // A Produce that waits for the disk is not the client's fault.
+        if self.in_flight.len() < MAX_IN_FLIGHT && self.inbox.is_holding_up_others() {
+            self.abandon("it is slow with a large request, and other clients need the memory");
+        } else if is_quiet && self.outbox.is_over_budget() {
+            self.abandon("it does not read its replies, and other clients need the memory");
+        } else if is_quiet {
+            self.inbox.shrink();
+        }
+        match self.last_active + max_idle {
+            deadline if deadline > now => Some(deadline),
+            _ => (!self.in_flight.is_empty()).then(|| now + max_idle),
+        }
+    }
+
     /// Ready once nothing more will be read, and all that was read has been carried out and answered.
     fn poll(&mut self, context: &mut Context<'_>) -> Poll<()> {
         loop {
@@ -103,15 +163,15 @@ impl Connection<'_> {
 
         if let Some(Flight::Finished(reply)) = self.in_flight.pop_front_if(|first| matches!(first, Flight::Finished(_)))
         {
-            match reply {
-                Reply::Send(pieces) if self.writing => self.outbox.push(pieces),
-                Reply::Send(_) => {}
-                Reply::Close(reason) => {
-                    self.refuse(reason);
-                    self.inbox.clear();
-                    // A later reply would be taken for the one that is missing.
-                    self.writing = false;
-                }
+            let (pieces, refusal) = reply.into_parts();
+            if self.writing {
+                self.outbox.push(pieces);
+            }
+            if let Some(reason) = refusal {
+                self.refuse(reason);
+                self.inbox.clear();
+                // A later reply would be taken for the one that is missing.
+                self.writing = false;
             }
             return true;
         }
@@ -127,11 +187,11 @@ impl Connection<'_> {
         if self.outbox.is_empty() {
             return false;
         }
-        let Poll::Ready(written) = self.outbox.poll_write(context, &mut self.socket) else { return false };
+        let Poll::Ready(written) = self.outbox.poll_write(context, &mut self.stream) else { return false };
         if written.is_err() {
             // What the client sent before it left is still read: an acks=0 producer counts on that.
             self.writing = false;
-            self.outbox = Outbox::default();
+            self.outbox.clear();
         }
         true
     }
@@ -141,7 +201,7 @@ impl Connection<'_> {
         if !self.reading || self.inbox.is_full() {
             return false;
         }
-        match self.inbox.poll_read(context, &mut self.socket) {
+        match self.inbox.poll_read(context, &mut self.stream) {
             Poll::Pending => return false,
             Poll::Ready(Ok(0) | Err(_)) => self.stop_reading(true),
             Poll::Ready(Ok(_)) => {
@@ -154,24 +214,20 @@ impl Connection<'_> {
     }
 
     fn refuse(&mut self, reason: impl Display) {
-        let connection = &self.pipeline.connection;
-        tracing::warn!(
-            "closing the connection of client {} at {}: {reason}",
-            Quoted(&connection.client_id()),
-            connection.peer
-        );
+        log_refusal(self.pipeline, reason);
         self.stop_reading(false);
+    }
+
+    /// Drops all but the requests that have started, which must run to their end.
+    fn abandon(&mut self, reason: &str) {
+        self.refuse(reason);
+        self.inbox.clear();
+        self.outbox.clear();
+        self.writing = false;
     }
 
     fn stop_reading(&mut self, closed_by_peer: bool) {
         self.reading = false;
         self.pipeline.broker.disconnect(&self.pipeline.connection, closed_by_peer);
-    }
-}
-
-/// The broker hears of every close, even one caused by a panic.
-impl Drop for Connection<'_> {
-    fn drop(&mut self) {
-        self.stop_reading(false);
     }
 }

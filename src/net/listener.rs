@@ -1,24 +1,18 @@
-//! Binding an address and accepting its clients.
+//! Binding a listener's address.
 
 use std::collections::BTreeSet;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
-use std::time::Duration;
 
 use socket2::{Domain, Socket, Type};
 use tokio::net::TcpListener;
-use tokio::sync::SetOnce;
 use tokio::task::JoinSet;
 
-use super::connection;
-use crate::api::Pipeline;
-use crate::broker::Broker;
+use super::accept::{Door, Network};
 use crate::config::{Endpoint, ListenerConfig};
 
 const BACKLOG: i32 = 4096;
-/// Accepting fails mostly for want of file descriptors, which only time can bring back.
-const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 /// The port that is free in one address family may be taken in the other.
 const FREE_PORT_ATTEMPTS: usize = 16;
 
@@ -40,14 +34,12 @@ pub enum ListenError {
 pub struct Listener {
     sockets: Vec<std::net::TcpListener>,
     /// As it was asked for, with the real port.
-    pub bound: Endpoint,
-    /// What clients are told, if not the address that they came in on.
-    advertised: Option<Endpoint>,
+    pub config: ListenerConfig,
 }
 
 impl Listener {
-    pub fn bind(config: ListenerConfig) -> Result<Self, ListenError> {
-        let (wanted, advertised) = (&config.bind, config.advertised);
+    pub fn bind(mut config: ListenerConfig) -> Result<Self, ListenError> {
+        let wanted = &config.bind;
         let other = |error| ListenError::Other(wanted.clone(), error);
         let addresses = resolve(&wanted.host).map_err(other)?;
         let mut outcome = bind_all(&addresses, wanted);
@@ -57,18 +49,17 @@ impl Listener {
             }
         }
         let (sockets, port) = outcome?;
-        let bound = Endpoint { host: wanted.host.clone(), port };
-        let everywhere = addresses.iter().any(IpAddr::is_unspecified);
-        let advertised =
-            advertised.map(|told| Endpoint { port: if told.port == 0 { port } else { told.port }, ..told });
-        Ok(Self { sockets, advertised: advertised.or_else(|| (!everywhere).then(|| bound.clone())), bound })
+        config.bind.port = port;
+        Ok(Self { sockets, config })
     }
 
-    /// Starts tasks that serve clients until `stop` is set, and end when their connections have drained.
-    pub fn spawn(self, tasks: &mut JoinSet<()>, broker: &Arc<Broker>, stop: &Arc<SetOnce<()>>) -> io::Result<()> {
+    /// Starts tasks that serve clients until the network stops, and end when their connections have drained.
+    pub fn spawn(self, tasks: &mut JoinSet<()>, network: &Arc<Network>) -> io::Result<()> {
+        let ListenerConfig { name, bind: bound, .. } = self.config;
+        let policy = Arc::clone(&network.broker.policy().listeners[&name]);
+        let door = Arc::new(Door { network: Arc::clone(network), name, bound, policy });
         for socket in self.sockets {
-            let socket = TcpListener::from_std(socket)?;
-            tasks.spawn(accept(socket, self.advertised.clone(), Arc::clone(broker), Arc::clone(stop)));
+            tasks.spawn(Arc::clone(&door).accept(TcpListener::from_std(socket)?));
         }
         Ok(())
     }
@@ -116,36 +107,4 @@ fn bind(address: SocketAddr) -> io::Result<std::net::TcpListener> {
     socket.bind(&address.into())?;
     socket.listen(BACKLOG)?;
     Ok(socket.into())
-}
-
-async fn accept(listener: TcpListener, advertised: Option<Endpoint>, broker: Arc<Broker>, stop: Arc<SetOnce<()>>) {
-    let mut connections = JoinSet::new();
-    let mut failing = false;
-    loop {
-        let accepted = tokio::select! {
-            accepted = listener.accept() => accepted,
-            Some(_) = connections.join_next() => continue,
-            _ = stop.wait() => break,
-        };
-        let (socket, peer) = match accepted {
-            Ok(accepted) => accepted,
-            Err(error) => {
-                if !std::mem::replace(&mut failing, true) {
-                    tracing::warn!("new clients must wait, as a connection cannot be accepted: {error}");
-                }
-                tokio::time::sleep(ACCEPT_RETRY_DELAY).await;
-                continue;
-            }
-        };
-        failing = false;
-        // These fail only if the client has already gone.
-        let Ok(local) = socket.set_nodelay(true).and_then(|()| socket.local_addr()) else { continue };
-        let reached = || Endpoint { host: local.ip().to_string(), port: local.port() };
-        let pipeline =
-            Pipeline::new(Arc::clone(&broker), broker.connect(peer, advertised.clone().unwrap_or_else(reached)));
-        let stop = Arc::clone(&stop);
-        connections.spawn(async move { connection::serve(socket, pipeline, async { *stop.wait().await }).await });
-    }
-    drop(listener);
-    while connections.join_next().await.is_some() {}
 }

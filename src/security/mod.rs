@@ -1,5 +1,24 @@
-//! Who a client is, and what it may do.
+//! Who a client is, what it may do, and how fast.
 
 mod access;
+mod acl;
+mod authorizer;
+mod credentials;
+pub mod jaas;
+mod policy;
+mod quota;
+pub mod sasl;
+pub mod scram;
+mod state;
+pub mod stores;
+mod throttle;
+pub mod tls;
 
-pub use access::{Denied, Operation, Resource, ResourceKind};
+pub use access::{Denied, Identity, Operation, Resource, ResourceKind};
+pub use acl::{Acl, AclError, AclFilter, Entry, NameFilter, Pattern, PatternKind, Permission};
+pub use authorizer::{Authorizer, Verdict};
+pub use credentials::{CredentialEdit, CredentialError};
+pub use policy::{ListenerPolicy, Policy, PolicyError};
+pub use quota::{Entity, EntityKind, Quota, QuotaError, QuotaFilter, Wanted};
+pub use state::{Record, Security};
+pub use throttle::Throttles;

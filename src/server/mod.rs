@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio::runtime::Runtime;
-use tokio::sync::SetOnce;
 use tokio::task::JoinSet;
 
 use crate::broker::Broker;
-use crate::config::{Endpoint, ListenerConfig, Settings};
+use crate::config::{ListenerConfig, Settings};
 use crate::disk::{DataFolder, FolderError};
 use crate::model::StorageError;
-use crate::net::{ListenError, Listener};
+use crate::net::{ListenError, Listener, Network};
+use crate::security::Policy;
 
 /// More threads than this only add memory and start-up time on a developer's machine.
 const MAX_WORKERS: usize = 8;
@@ -26,6 +26,10 @@ pub struct Options {
     pub listeners: Vec<ListenerConfig>,
     pub storage: Storage,
     pub settings: Settings,
+    /// What [`Policy::read`] gave for these listeners and settings.
+    pub policy: Policy,
+    /// Reported in place of the data folder's own.
+    pub cluster_id: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -56,26 +60,28 @@ impl Server {
     /// Ports come first, so that a start that fails on one leaves no folder behind.
     pub fn open(options: Options) -> Result<Self, StartError> {
         let listeners = options.listeners.into_iter().map(Listener::bind).collect::<Result<_, _>>()?;
-        let folder = match options.storage {
+        let mut folder = match options.storage {
             Storage::Folder { path, sync } => DataFolder::open(&path, sync)?,
             Storage::Ephemeral => DataFolder::ephemeral()?,
         };
-        Ok(Self { broker: Broker::open(folder, options.settings)?, listeners })
+        folder.cluster_id = options.cluster_id.unwrap_or(folder.cluster_id);
+        Ok(Self { broker: Broker::open(folder, options.settings, options.policy)?, listeners })
     }
 
-    pub fn addresses(&self) -> impl DoubleEndedIterator<Item = &Endpoint> {
-        self.listeners.iter().map(|listener| &listener.bound)
+    /// With their real ports.
+    pub fn listeners(&self) -> impl Iterator<Item = &ListenerConfig> {
+        self.listeners.iter().map(|listener| &listener.config)
     }
 
     /// Serves until `stop` ends, then answers the requests under way and closes the data folder.
     pub async fn serve(self, stop: impl Future<Output = ()>) -> Result<(), StartError> {
-        let stopping = Arc::new(SetOnce::new());
+        let network = Arc::new(Network::new(Arc::clone(&self.broker)));
         let mut tasks = JoinSet::new();
         for listener in self.listeners {
-            listener.spawn(&mut tasks, &self.broker, &stopping)?;
+            listener.spawn(&mut tasks, &network)?;
         }
         stop.await;
-        _ = stopping.set(());
+        _ = network.stop.set(());
         tasks.join_all().await;
         Ok(self.broker.close().await?)
     }

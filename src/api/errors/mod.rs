@@ -1,6 +1,7 @@
 //! The one place where each module's errors get Kafka's codes.
 
 mod records;
+mod security;
 mod topics;
 
 use std::fmt::Display;
@@ -81,6 +82,7 @@ impl KafkaError for Denied {
         match self.kind {
             ResourceKind::Topic => ResponseError::TopicAuthorizationFailed,
             ResourceKind::Group => ResponseError::GroupAuthorizationFailed,
+            ResourceKind::DelegationToken | ResourceKind::User => ResponseError::DelegationTokenAuthorizationFailed,
             ResourceKind::Cluster => ResponseError::ClusterAuthorizationFailed,
             ResourceKind::TransactionalId => ResponseError::TransactionalIdAuthorizationFailed,
         }

@@ -7,15 +7,16 @@ use kafka_protocol::messages::{FetchRequest, FetchResponse};
 use super::{claimed_epoch, isolation};
 use crate::api::errors::KafkaError;
 use crate::api::{Call, Handler, at_least_zero, text, topic_ref};
-use crate::broker::{self, FetchKey, FetchPosition, Fetched, PartitionError, TopicRef};
+use crate::broker::{self, FetchKey, FetchPosition, Fetched, PartitionError, Payload, TopicRef};
 use crate::model::Isolation;
-use crate::security::Operation;
+use crate::security::{Operation, Quota};
 
 impl Handler for FetchRequest {
     const VERSIONS: RangeInclusive<i16> = 4..=18;
 
     async fn handle(self, call: &Call<'_>) -> FetchResponse {
-        let request = translate(self, call.connection.node, call.version >= 13);
+        let mut request = translate(self, call.connection.node, call.version >= 13);
+        request.max_bytes = call.affordable_bytes(request.max_bytes);
         let admit =
             |topic: &_| call.topic(Operation::Read, topic).map_err(|error| PartitionError::NotAdmitted(error.code()));
         let isolation = request.isolation;
@@ -25,6 +26,8 @@ impl Handler for FetchRequest {
         };
 
         let mut response = FetchResponse::default().with_session_id(reply.session_id);
+        let records = reply.partitions.iter().filter_map(|(_, outcome)| outcome.as_ref().ok()?.records.as_ref());
+        response.throttle_time_ms = call.charge(Quota::FetchedBytes, records.map(Payload::len).sum());
         let mut current_topic = None;
         for (FetchKey { topic, partition }, outcome) in reply.partitions {
             if current_topic.as_ref() != Some(&topic) {

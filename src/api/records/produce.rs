@@ -13,7 +13,7 @@ use crate::api::errors::KafkaError;
 use crate::api::{Call, Handler, text, topic_ref};
 use crate::batch::{Batch, BatchError, Codec};
 use crate::broker::{LiveTopic, ProduceError, Produced, Written};
-use crate::security::Operation;
+use crate::security::{Operation, Quota};
 
 const FIRST_VERSION_WITH_V2_BATCHES: i16 = 3;
 const FIRST_VERSION_WITH_ZSTD: i16 = 7;
@@ -33,13 +33,14 @@ impl Handler for ProduceRequest {
     async fn handle(self, call: &Call<'_>) -> ProduceResponse {
         let mut response = ProduceResponse::default();
         // Each is a place in the response, and the write that will fill it.
-        let mut writes = Vec::new();
+        let (mut writes, mut bytes) = (Vec::new(), 0);
         for data in self.topic_data {
             let topic = call.topic(Operation::Write, &topic_ref(call.version >= 13, &data.name, data.topic_id));
             let mut results = Vec::with_capacity(data.partition_data.len());
             for data in data.partition_data {
                 let mut result = PartitionProduceResponse::default().with_index(data.index).with_base_offset(-1);
                 let records = data.records.unwrap_or_default();
+                bytes += records.len();
                 match topic.as_ref().map(|topic| write(call, self.acks, topic, data.index, records)) {
                     Ok(Ok(written)) => writes.push((response.responses.len(), results.len(), written)),
                     Ok(Err(error)) => refuse(&mut result, &error, topic.as_deref().ok()),
@@ -47,9 +48,12 @@ impl Handler for ProduceRequest {
                 }
                 results.push(result);
             }
-            let named = TopicProduceResponse::default().with_name(data.name).with_topic_id(data.topic_id);
+            // A copy, so that the frame is free while the reply waits for its sync.
+            let name = text(data.name.as_str()).into();
+            let named = TopicProduceResponse::default().with_name(name).with_topic_id(data.topic_id);
             response.responses.push(named.with_partition_responses(results));
         }
+        response.throttle_time_ms = call.charge(Quota::ProducedBytes, bytes);
         call.let_next_start();
 
         if self.acks == 0 {

@@ -50,8 +50,11 @@ impl Handler for CreateTopicsRequest {
     async fn handle(self, call: &Call<'_>) -> CreateTopicsResponse {
         let wanted = distinct(&self.topics, |topic| topic.name.clone());
         let translated: Vec<_> = wanted.iter().map(|(topic, repeated)| (translate(topic), *repeated)).collect();
-        let start =
-            |(new, repeated): &'_ (NewTopic, bool)| named_once(*repeated, "topic").and(call.admit_creation(&new.name));
+        let start = |(new, repeated): &'_ (NewTopic, bool)| {
+            named_once(*repeated, "topic")
+                .and(call.admit_creation(&new.name))
+                .and(call.admit_mutation(call.version >= 6))
+        };
         let mut started = Vec::new();
         for each in &translated {
             started.push((&each.0.name, start(each).map(|()| call.broker.create_topic(&each.0, self.validate_only))));
@@ -60,6 +63,9 @@ impl Handler for CreateTopicsRequest {
         let mut response = CreateTopicsResponse::default();
         for (name, creation) in started {
             let outcome = finish(creation).await;
+            let created =
+                outcome.as_ref().ok().filter(|_| !self.validate_only).map_or(0, |topic| topic.partition_count);
+            response.throttle_time_ms = call.charge_mutations(created);
             let result = outcome.as_ref().map(|topic| describe(call, topic)).unwrap_or_default();
             let result = result.with_name(text(name).into());
             response.topics.push(result.with_error_code(outcome.code()).with_error_message(outcome.message()));

@@ -37,12 +37,15 @@ impl Handler for DeleteTopicsRequest {
         for (named, repeated) in distinct(by_name.chain(self.topics), |named| (named.name.clone(), named.topic_id)) {
             let mut result = DeletableTopicResult::default().with_name(named.name).with_topic_id(named.topic_id);
             let found = named_once(repeated, "topic").and_then(|()| find(call, &mut result));
+            let found = found.and_then(|id| call.admit_mutation(call.version >= 5).map(|()| id));
             started.push((result, found.map(|id| call.broker.delete_topic(id))));
         }
 
         let mut response = DeleteTopicsResponse::default();
         for (result, deletion) in started {
             let mut outcome = finish(deletion).await;
+            response.throttle_time_ms =
+                call.charge_mutations(outcome.as_ref().map_or(0, |topic| topic.partition_count));
             if let Err(ApiError { kind: kind @ ResponseError::TopicDeletionDisabled, .. }) = &mut outcome
                 && call.version < 3
             {

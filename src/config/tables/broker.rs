@@ -10,13 +10,25 @@ properties! {
         node_id: i32 = int("node.id").or("1").at_least(0).inherits(&["broker.id"]),
         broker_rack: Option<String> = string("broker.rack"),
         listeners: String = list("listeners").or("PLAINTEXT://:9092").not_empty().per_node(),
-        advertised_listeners: Option<String> = list("advertised.listeners").not_empty(),
+        advertised_listeners: Option<String> = list("advertised.listeners").not_empty().per_node(),
         listener_security_protocol_map: String =
             string("listener.security.protocol.map").or("SASL_SSL:SASL_SSL,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT").per_node(),
         controller_listener_names: Option<String> = list("controller.listener.names").not_empty(),
         authorizer_class_name: String = string("authorizer.class.name").or(""),
         log_dirs: Option<String> = list("log.dirs").not_empty(),
         log_dir: String = list("log.dir").or("/tmp/kafka-logs").not_empty(),
+
+        super_users: String = string("super.users").or("").internal(),
+        allow_everyone_if_no_acl_found: bool = boolean("allow.everyone.if.no.acl.found").or("false").internal(),
+        quota_window_num: i32 = int("quota.window.num").or("11").at_least(1),
+        quota_window_size_seconds: i32 = int("quota.window.size.seconds").or("1").at_least(1),
+        controller_quota_window_num: i32 = int("controller.quota.window.num").or("11").at_least(1),
+        controller_quota_window_size_seconds: i32 =
+            int("controller.quota.window.size.seconds").or("1").at_least(1),
+        sasl_server_max_receive_size: i32 = int("sasl.server.max.receive.size").or("524288"),
+        connection_failed_authentication_delay_ms: i32 =
+            int("connection.failed.authentication.delay.ms").or("100").at_least(0),
+        max_connections_per_ip_overrides: String = string("max.connections.per.ip.overrides").or("").dynamic(),
 
         socket_request_max_bytes: i32 = int("socket.request.max.bytes").or("104857600").at_least(1),
         connections_max_idle_ms: i64 = long("connections.max.idle.ms").or("600000"),

@@ -12,6 +12,7 @@ mod support;
 mod admin;
 mod compaction;
 mod connection;
+mod data_folder;
 mod delete_records;
 mod differential;
 mod every_version;

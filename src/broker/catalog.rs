@@ -5,8 +5,6 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use uuid::Uuid;
-
 use super::Broker;
 use super::control::{Control, Hosted};
 use super::partitions::{PartitionCell, PartitionError};
@@ -14,7 +12,7 @@ use super::state::State;
 use crate::config::{Settings, TopicConfig};
 use crate::disk::Disk;
 use crate::model::{Now, Quoted, StorageError, TopicId, TopicPartition};
-use crate::partition::{self, TOPICS_FOLDER};
+use crate::partition;
 use crate::topic::{self, Lead, Nodes, Partitioner, Topic, Topics};
 
 /// A topic as a request names it.
@@ -160,8 +158,7 @@ impl Broker {
     fn sweep_orphans(&self) {
         let disk = &self.folder.disk;
         // A topic is in the catalog before it has a folder, so listing first cannot take a new one for an orphan.
-        let names = disk.list(Path::new(TOPICS_FOLDER)).unwrap_or_default();
-        for id in names.iter().filter_map(|name| Uuid::try_parse(name).ok()).map(TopicId) {
+        for id in partition::stored_topics(disk).unwrap_or_default() {
             if self.topic(&TopicRef::Id(id)).is_err() {
                 remove_folder(disk, &partition::topic_folder(id));
             }
@@ -173,6 +170,7 @@ fn remove_folder(disk: &Disk, folder: &Path) {
     if let Err(error) = disk.remove_tree(folder) {
         tracing::warn!("{error}. The next start will try again");
     }
+    disk.fill_reserve();
 }
 
 impl Hosted for Topics {

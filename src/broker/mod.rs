@@ -4,6 +4,7 @@
 
 mod access;
 mod catalog;
+mod check;
 mod cleanup;
 mod clock;
 mod configs;
@@ -30,6 +31,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
 
 pub use catalog::{LiveTopic, TopicRef};
+pub use check::{Checked, check};
 pub use cleanup::CleanupError;
 pub use configs::Configurable;
 pub use connections::Connection;
@@ -126,7 +128,7 @@ impl Broker {
         // A partition that cannot be closed must not keep the others from it.
         tokio::task::block_in_place(|| {
             let closed = topics.iter().flat_map(|topic| &topic.partitions).map(|cell| cell.close());
-            closed.fold(Ok(()), Result::and).and(self.control.lock().journal.log.close(&()))
+            closed.fold(Ok(()), Result::and).and(self.control.lock().journal.close())
         })
     }
 }

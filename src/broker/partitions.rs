@@ -118,6 +118,7 @@ impl PartitionCell {
         // Recovery after a crash can take a while, and other connections share this thread.
         match tokio::task::block_in_place(|| Partition::open(self.disk.clone(), self.id, *log_start, clock::now())) {
             Ok(mut partition) => {
+                self.disk.fill_reserve();
                 partition.watch_clock_since(self.schedule.started);
                 *slot = Slot::Open(Box::new(partition));
             }

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod check;
 mod connect;
 mod consume;
 mod dump;
@@ -60,6 +61,8 @@ enum Command {
   source <(ottla completions bash)
   ottla completions fish > ~/.config/fish/completions/ottla.fish")]
     Completions { shell: clap_complete::Shell },
+    /// Verify a data folder, and repair it if asked
+    Check(check::Check),
 }
 
 /// Runs the `ottla` program with this process's arguments.
@@ -75,6 +78,7 @@ pub fn main() -> ExitCode {
         Command::Load(load) => load.run(),
         Command::Wait(wait) => wait.run(),
         Command::Completions { shell } => completions(shell),
+        Command::Check(check) => check.run(),
     };
     outcome.map_or_else(|error| exit::report(&error), |()| ExitCode::SUCCESS)
 }

@@ -15,7 +15,7 @@ use crate::model::Quoted;
 use crate::server::{self, Options, Server, Storage};
 use crate::topic::{NewTopic, Placement};
 
-const DEFAULT_DATA_DIR: &str = "./ottla-data";
+pub const DEFAULT_DATA_DIR: &str = "./ottla-data";
 const WANTED_OPEN_FILES: u64 = 1 << 16;
 
 #[derive(Args)]

@@ -6,6 +6,8 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::flush::Flushes;
+
 pub trait Backend: Send + Sync {
     fn open(&self, path: &Path) -> io::Result<Arc<dyn Handle>>;
     fn create(&self, path: &Path) -> io::Result<Arc<dyn Handle>>;
@@ -28,7 +30,7 @@ pub trait Handle: Send + Sync {
     /// Writes all of `head` and then all of `body`.
     fn write(&self, position: u64, head: &[u8], body: &[u8]) -> io::Result<()>;
     fn truncate(&self, size: u64) -> io::Result<()>;
-    fn sync(&self) -> io::Result<()>;
+    fn sync(&self, flushes: &Flushes) -> io::Result<()>;
     /// Sends up to `length` bytes, and says how many went.
     #[cfg(target_os = "linux")]
     fn send(&self, position: u64, length: usize, socket: std::os::fd::BorrowedFd<'_>) -> io::Result<usize>;

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::backend::{Backend, Handle, children, take_tree};
+use super::flush::Flushes;
 use super::platform;
 
 /// The file is sparse, so an extent costs only what is written to it. Extents are larger than any unit of the page
@@ -154,7 +155,7 @@ impl Handle for ExtentFile {
         Ok(())
     }
 
-    fn sync(&self) -> io::Result<()> {
+    fn sync(&self, _flushes: &Flushes) -> io::Result<()> {
         Ok(())
     }
 

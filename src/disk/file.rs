@@ -124,7 +124,7 @@ impl FileState {
 
     fn sync_with(&self, handle: &dyn Handle, outcome: &mut Result<(), StorageError>) {
         if outcome.is_ok() && self.unsynced.swap(false, Ordering::SeqCst) {
-            *outcome = handle.sync().map_err(|cause| self.disk.error("sync", &self.path, cause));
+            *outcome = handle.sync(&self.disk.0.flushes).map_err(|cause| self.disk.error("sync", &self.path, cause));
         }
     }
 

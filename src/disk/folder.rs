@@ -37,6 +37,8 @@ pub enum FolderError {
          Choose a new or empty folder with --data-dir"
     )]
     Foreign(PathBuf),
+    #[error("there is no Ottla data folder at {0}\n  Name the folder with --data-dir")]
+    Absent(PathBuf),
     #[error(
         "{0} holds Apache Kafka's own data, which Ottla cannot read and has not touched\n  \
          Choose another folder with --data-dir. To bring topics over, run ottla dump on Kafka and ottla load on Ottla"
@@ -88,6 +90,20 @@ impl DataFolder {
             parse_format(path, &String::from_utf8_lossy(&text))?
         };
         Ok(Self { disk: Disk::real(path, sync), cluster_id, _lock: Some(format) })
+    }
+
+    /// Refuses a folder that no broker has used.
+    pub fn open_existing(path: &Path) -> Result<Self, FolderError> {
+        if path.join(FORMAT_FILE).is_file() {
+            Self::open(path, true)
+        } else {
+            Err(FolderError::Absent(path.to_owned()))
+        }
+    }
+
+    #[cfg(test)]
+    pub fn on(disk: Disk) -> Self {
+        Self { disk, cluster_id: new_cluster_id(), _lock: None }
     }
 
     pub fn ephemeral() -> Result<Self, FolderError> {

@@ -10,6 +10,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::Disk;
 use super::backend::{Backend, Handle, children, tree};
+use super::flush::Flushes;
 
 /// Small, so that short batches tear too.
 const SECTOR_BYTES: usize = 64;
@@ -28,7 +29,17 @@ struct State {
     contents: Vec<Content>,
     /// How many more operations succeed, and whether all fail from then on or just one.
     fault: Option<(usize, bool)>,
+    /// Whether an operation has failed since the last `heal`.
+    has_failed: bool,
+    capacity_bytes: Option<usize>,
+    ignored_syncs: Option<Syncs>,
     bytes_read: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Syncs {
+    OfFilesUnder(&'static str),
+    OfFoldersUnder(&'static str),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,13 +59,25 @@ struct Content {
 struct LossyFile {
     disk: Lossy,
     number: usize,
+    opened_as: PathBuf,
 }
 
 impl Lossy {
     pub fn new(seed: u64) -> Self {
         let (entries, synced_entries, unsynced_entries, contents) = Default::default();
         let random = Rng::with_seed(seed);
-        let state = State { random, entries, synced_entries, unsynced_entries, contents, fault: None, bytes_read: 0 };
+        let state = State {
+            random,
+            entries,
+            synced_entries,
+            unsynced_entries,
+            contents,
+            fault: None,
+            has_failed: false,
+            capacity_bytes: None,
+            ignored_syncs: None,
+            bytes_read: 0,
+        };
         Self(Arc::new(Mutex::new(state)))
     }
 
@@ -73,8 +96,30 @@ impl Lossy {
         self.0.lock().fault = Some((operations, true));
     }
 
+    /// Leaves room for only `bytes` more than the files hold.
+    pub fn fill_up(&self, bytes: usize) {
+        let mut state = self.0.lock();
+        state.capacity_bytes = Some(state.used_bytes() + bytes);
+    }
+
+    /// Makes some syncs do nothing, as if the code had left them out.
+    pub fn ignore(&self, syncs: Syncs) {
+        self.0.lock().ignored_syncs = Some(syncs);
+    }
+
     pub fn heal(&self) {
-        self.0.lock().fault = None;
+        let mut state = self.0.lock();
+        (state.fault, state.has_failed, state.capacity_bytes) = (None, false, None);
+    }
+
+    pub fn sync_everything(&self) {
+        let state = &mut *self.0.lock();
+        (state.synced_entries, state.unsynced_entries) = (state.entries.clone(), Vec::new());
+        state.contents.iter_mut().for_each(|content| content.synced.clone_from(&content.bytes));
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.0.lock().has_failed
     }
 
     pub fn bytes_read(&self) -> usize {
@@ -83,8 +128,8 @@ impl Lossy {
 
     /// Drop everything that uses the disk first, and mount it again afterwards.
     pub fn cut_power(&self) {
+        self.heal();
         let state = &mut *self.0.lock();
-        state.fault = None;
         for change in std::mem::take(&mut state.unsynced_entries) {
             if state.random.bool() {
                 apply(&mut state.synced_entries, &change);
@@ -94,7 +139,8 @@ impl Lossy {
         let exists = |path: &Path| path.as_os_str().is_empty() || all.contains_key(path);
         state.synced_entries.retain(|path, _| path.ancestors().all(exists));
         state.entries = state.synced_entries.clone();
-        state.contents.iter_mut().for_each(|content| content.lose_unsynced(&mut state.random));
+        let unsynced = state.contents.iter_mut().filter(|content| content.bytes != content.synced);
+        unsynced.for_each(|content| content.lose_unsynced(&mut state.random));
     }
 
     fn operate(&self) -> io::Result<MutexGuard<'_, State>> {
@@ -103,6 +149,7 @@ impl Lossy {
             None => {}
             Some((0, lasting)) => {
                 state.fault = lasting.then_some((0, true));
+                state.has_failed = true;
                 return Err(io::Error::other("injected fault"));
             }
             Some((remaining, _)) => *remaining -= 1,
@@ -124,6 +171,11 @@ impl State {
     fn change_entries(&mut self, change: EntryChange) {
         apply(&mut self.entries, &change);
         self.unsynced_entries.push(change);
+    }
+
+    fn used_bytes(&self) -> usize {
+        let size = |node: &Node| if let Node::File(number) = node { self.contents[*number].bytes.len() } else { 0 };
+        self.entries.values().map(size).sum()
     }
 
     fn node(&self, path: &Path) -> io::Result<Node> {
@@ -151,7 +203,7 @@ impl Content {
 impl Backend for Lossy {
     fn open(&self, path: &Path) -> io::Result<Arc<dyn Handle>> {
         let Node::File(number) = self.operate()?.node(path)? else { return Err(io::ErrorKind::IsADirectory.into()) };
-        Ok(Arc::new(LossyFile { disk: self.clone(), number }))
+        Ok(Arc::new(LossyFile { disk: self.clone(), number, opened_as: path.to_owned() }))
     }
 
     fn create(&self, path: &Path) -> io::Result<Arc<dyn Handle>> {
@@ -159,12 +211,12 @@ impl Backend for Lossy {
         state.node(path.parent().ok_or(io::ErrorKind::IsADirectory)?)?;
         if let Ok(Node::File(number)) = state.node(path) {
             state.contents[number].bytes.clear();
-            return Ok(Arc::new(LossyFile { disk: self.clone(), number }));
+            return Ok(Arc::new(LossyFile { disk: self.clone(), number, opened_as: path.to_owned() }));
         }
         let number = state.contents.len();
         state.contents.push(Content::default());
         state.change_entries(vec![(path.to_owned(), Some(Node::File(number)))]);
-        Ok(Arc::new(LossyFile { disk: self.clone(), number }))
+        Ok(Arc::new(LossyFile { disk: self.clone(), number, opened_as: path.to_owned() }))
     }
 
     fn create_folder(&self, folder: &Path) -> io::Result<()> {
@@ -202,6 +254,9 @@ impl Backend for Lossy {
     fn sync_folder(&self, folder: &Path) -> io::Result<()> {
         let state = &mut *self.operate()?;
         state.node(folder)?;
+        if matches!(state.ignored_syncs, Some(Syncs::OfFoldersUnder(top)) if folder.starts_with(top)) {
+            return Ok(());
+        }
         for change in state.unsynced_entries.extract_if(.., |change| change[0].0.parent() == Some(folder)) {
             apply(&mut state.synced_entries, &change);
         }
@@ -226,12 +281,18 @@ impl Handle for LossyFile {
         Ok(())
     }
 
-    /// A write that fails leaves half of its bytes behind.
+    /// A write that fails leaves some of its bytes behind.
     fn write(&self, position: u64, head: &[u8], body: &[u8]) -> io::Result<()> {
-        let outcome = self.disk.operate().map(drop);
+        let mut outcome = self.disk.operate().map(drop);
         let mut written = [head, body].concat();
         written.truncate(if outcome.is_ok() { written.len() } else { written.len() / 2 });
-        let bytes = &mut self.disk.0.lock().contents[self.number].bytes;
+        let state = &mut *self.disk.0.lock();
+        let room_bytes = state.capacity_bytes.map(|capacity| capacity.saturating_sub(state.used_bytes()));
+        if let Some(room_bytes) = room_bytes.filter(|room_bytes| *room_bytes < written.len()) {
+            written.truncate(room_bytes);
+            (outcome, state.has_failed) = (Err(io::ErrorKind::StorageFull.into()), true);
+        }
+        let bytes = &mut state.contents[self.number].bytes;
         let end = position as usize + written.len();
         bytes.resize(bytes.len().max(end), 0);
         bytes[position as usize..end].copy_from_slice(&written);
@@ -243,9 +304,12 @@ impl Handle for LossyFile {
         Ok(())
     }
 
-    fn sync(&self) -> io::Result<()> {
-        let content = &mut self.disk.operate()?.contents[self.number];
-        content.synced = content.bytes.clone();
+    fn sync(&self, _flushes: &Flushes) -> io::Result<()> {
+        let state = &mut *self.disk.operate()?;
+        if !matches!(state.ignored_syncs, Some(Syncs::OfFilesUnder(top)) if self.opened_as.starts_with(top)) {
+            let content = &mut state.contents[self.number];
+            content.synced.clone_from(&content.bytes);
+        }
         Ok(())
     }
 

@@ -7,11 +7,13 @@ mod backend;
 mod cache;
 mod ephemeral;
 mod file;
+mod flush;
 mod folder;
 #[cfg(test)]
 mod lossy;
 mod platform;
 mod real;
+mod reserve;
 mod sync;
 
 use std::collections::BTreeSet;
@@ -28,7 +30,7 @@ use cache::Cache;
 pub use file::{File, FileSlice};
 pub use folder::{DataFolder, FolderError};
 #[cfg(test)]
-pub use lossy::Lossy;
+pub use lossy::{Lossy, Syncs};
 pub use sync::SyncJob;
 
 /// Enough for ten thousand busy partitions.
@@ -52,6 +54,8 @@ struct Shared {
     label: PathBuf,
     syncs: bool,
     cache: Cache,
+    flushes: flush::Flushes,
+    reserve: reserve::Reserve,
     /// Folders that are known to survive a power cut.
     settled_folders: Mutex<BTreeSet<PathBuf>>,
 }
@@ -72,6 +76,8 @@ impl Disk {
             label: label.to_owned(),
             syncs,
             cache: Cache::new(open_files),
+            flushes: flush::Flushes::default(),
+            reserve: reserve::Reserve::default(),
             settled_folders: Mutex::default(),
         }))
     }

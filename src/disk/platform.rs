@@ -5,6 +5,20 @@ use std::io::{self, IoSlice};
 
 use rustix::process::{Resource, getrlimit};
 
+use super::flush::Flushes;
+
+/// Makes a file's contents durable.
+pub fn sync(file: &File, flushes: &Flushes) -> io::Result<()> {
+    if cfg!(target_os = "macos") {
+        // There `fsync` only hands the bytes to the drive. `sync_data` is `F_FULLFSYNC`, which takes milliseconds and
+        // stores all that the drive has been handed.
+        rustix::io::retry_on_intr(|| rustix::fs::fsync(file))?;
+        flushes.share(|| file.sync_data())
+    } else {
+        file.sync_data()
+    }
+}
+
 pub fn open_file_limit() -> usize {
     getrlimit(Resource::Nofile).current.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX)
 }

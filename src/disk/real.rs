@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::backend::{Backend, Handle};
+use super::flush::Flushes;
 use super::folder::FORMAT_FILE;
 use super::{or_absent, platform};
 
@@ -88,9 +89,8 @@ impl Handle for File {
         self.set_len(size)
     }
 
-    /// This is `fdatasync` on Linux and `F_FULLFSYNC` on macOS.
-    fn sync(&self) -> io::Result<()> {
-        self.sync_data()
+    fn sync(&self, flushes: &Flushes) -> io::Result<()> {
+        platform::sync(self, flushes)
     }
 
     #[cfg(target_os = "linux")]

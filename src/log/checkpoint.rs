@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::Log;
 use super::names::Name;
 use super::segment::{Segment, Summary};
-use crate::batch::Batch;
+use crate::batch::{Batch, Header};
 use crate::disk::{Disk, File};
 use crate::model::{Now, StorageError};
 
@@ -19,8 +19,19 @@ use crate::model::{Now, StorageError};
 pub trait Derived: Default + Serialize + DeserializeOwned {
     /// Takes in the log's next batch.
     fn observe(&mut self, batch: &Batch, now: Now);
+
+    /// How far the log was synced when this batch was written, if batches of its kind say.
+    fn synced_offset_before(_header: &Header) -> Option<i64> {
+        None
+    }
+
+    /// The batches among `lost` offsets that the log cannot do without, made again. In order.
+    fn remake(&self, _lost: Range<i64>, _now: Now) -> Vec<Batch> {
+        Vec::new()
+    }
 }
 
+#[cfg(test)]
 impl Derived for () {
     fn observe(&mut self, _batch: &Batch, _now: Now) {}
 }
@@ -51,11 +62,25 @@ impl Log {
 
     /// Lets the next start open the log without reading it.
     pub fn close(&mut self, state: &impl Derived) -> Result<(), StorageError> {
+        if let Some(failure) = self.failure.clone() {
+            return self.cut_unsyncable().and(Err(failure));
+        }
         if self.checkpointed_offset < self.end_offset() {
             return self.checkpoint(state);
         }
         self.save_indexes();
         Ok(())
+    }
+
+    /// After a failed sync the system may show bytes that it will never store, and the next start would trust them.
+    fn cut_unsyncable(&mut self) -> Result<(), StorageError> {
+        let durable_offset = self.synced_offset.max(self.checkpointed_offset);
+        let segment = self.active_segment();
+        if segment.file.sync().is_ok() {
+            return Ok(());
+        }
+        let end = segment.seek(durable_offset.max(segment.summary.base_offset))?;
+        segment.file.truncate(end.position)
     }
 
     /// Drops the sealed segments that hold nothing from `offset` on. This waits for a sync of the whole log.

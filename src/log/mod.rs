@@ -4,7 +4,9 @@
 
 mod checkpoint;
 mod index;
+mod inspection;
 mod names;
+mod pieces;
 mod read;
 mod recovery;
 mod rewrite;
@@ -20,8 +22,10 @@ use crate::batch::Batch;
 use crate::disk::{Disk, SyncJob};
 use crate::model::{Now, StorageError};
 pub use checkpoint::{Derived, Obsolete};
+pub use inspection::{Finding, Inspection};
 pub use read::TimedOffset;
 pub use rewrite::{Rewrite, SealedSegment};
+pub use scan::REPAIR_HINT;
 use segment::Segment;
 pub use segment::Summary;
 

@@ -2,7 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use crate::disk::Disk;
+use crate::model::StorageError;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Name {
     Checkpoint,
     /// A checkpoint that is being written.
@@ -16,12 +19,17 @@ pub enum Name {
     },
     /// The bytes of an unfinished write, cut off at this offset.
     Torn(i64),
-    /// Cut bytes that held whole batches. No offset below this one may be given out again.
+    /// Bytes that were set aside, and held whole or synced batches. No offset below this one may be given out again.
     Lost(i64),
 }
 
 impl Name {
-    pub fn parse(name: &str) -> Option<Self> {
+    /// The files of the log in `folder`, in order. Others are ignored.
+    pub fn list(disk: &Disk, folder: &Path) -> Result<Vec<Self>, StorageError> {
+        Ok(disk.list(folder)?.iter().filter_map(|name| Self::parse(name)).collect())
+    }
+
+    fn parse(name: &str) -> Option<Self> {
         let parts: Vec<&str> = name.split('.').collect();
         Some(match parts[..] {
             ["checkpoint"] => Self::Checkpoint,

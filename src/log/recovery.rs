@@ -1,6 +1,6 @@
 //! Opening a log: trust the checkpoint, finish what it decided, and scan what follows it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::checkpoint::{Derived, read_checksummed};
@@ -16,12 +16,26 @@ impl Log {
     ///
     /// What follows the checkpoint counts as unsynced, since the process that wrote it may have been killed.
     pub fn open<S: Derived>(disk: Disk, folder: PathBuf, now: Now) -> Result<(Self, S), StorageError> {
-        let names: Vec<Name> = disk.list(&folder)?.iter().filter_map(|name| Name::parse(name)).collect();
+        let names = Name::list(&disk, &folder)?;
         let (summaries, mut state) = read_checkpoint::<S>(&disk, &folder, &names)?.unwrap_or_default();
         tidy(&disk, &folder, &names, &summaries)?;
 
+        let mut log = Self::of_segments(disk, folder, &summaries);
+        log.check_sizes(&names)?;
+        let newly_lost = log.recover(&names, &mut state, now)?;
+
+        let lost = names.iter().filter_map(|name| if let Name::Lost(offset) = name { Some(*offset) } else { None });
+        if let Some(offset) = lost.chain(newly_lost).max() {
+            log.has_lost_batches = true;
+            log.skip_to(offset, &state)?;
+        }
+        Ok((log, state))
+    }
+
+    /// The log that a checkpoint with these segments describes.
+    pub(super) fn of_segments(disk: Disk, folder: PathBuf, summaries: &[Summary]) -> Self {
         let checkpointed_offset = summaries.last().map_or(0, Summary::end_offset);
-        let mut log = Self {
+        Self {
             segments: summaries.iter().map(|summary| Segment::new(&disk, &folder, *summary)).collect(),
             disk,
             folder,
@@ -31,16 +45,7 @@ impl Log {
             checkpointed_offset,
             has_lost_batches: false,
             failure: None,
-        };
-        log.check_sizes()?;
-        let newly_lost = log.recover(&names, &mut state, now)?;
-
-        let lost = names.iter().filter_map(|name| if let Name::Lost(offset) = name { Some(*offset) } else { None });
-        if let Some(offset) = lost.chain(newly_lost).max() {
-            log.has_lost_batches = true;
-            log.skip_to(offset, &state)?;
         }
-        Ok((log, state))
     }
 
     /// Makes sure that no offset below `offset` is given out.
@@ -54,18 +59,16 @@ impl Log {
         self.checkpoint(state)
     }
 
-    fn check_sizes(&self) -> Result<(), StorageError> {
+    fn check_sizes(&self, names: &[Name]) -> Result<(), StorageError> {
+        let names: HashSet<&Name> = names.iter().collect();
         for Segment { file, summary, .. } in self.segments.iter().filter(|segment| !segment.summary.is_empty()) {
-            let (size, expected) = (file.size()?, summary.size_bytes());
-            if size < expected {
-                return Err(file.error("read", format_args!("it is damaged: it has {size} of its {expected} bytes")));
-            }
+            summary.check_size(file, summary.stored_name(&names).map(|_| file.size()).transpose()?)?;
         }
         Ok(())
     }
 
     /// Takes in the batches that follow the checkpoint. If it has to cut off whole ones, it returns their end offset.
-    fn recover(&mut self, names: &[Name], state: &mut impl Derived, now: Now) -> Result<Option<i64>, StorageError> {
+    fn recover<S: Derived>(&mut self, names: &[Name], state: &mut S, now: Now) -> Result<Option<i64>, StorageError> {
         let has_checkpoint = !self.segments.is_empty();
         let first_base = self.segments.last().map_or(0, |segment| segment.summary.base_offset);
         let bases = names.iter().filter_map(|name| if let Name::Segment(base) = name { Some(*base) } else { None });
@@ -90,9 +93,9 @@ impl Log {
                         self.active_segment().add(&batch.header, now)?;
                         state.observe(&batch, now);
                     }
-                    Err(Fault::Lasting(_)) if is_last => {
+                    Err(Fault::Lasting(damage)) if is_last => {
                         let (file, from) = (self.active_segment().file.clone(), self.active().end);
-                        lost_offset = tail::cut(&self.disk, &self.folder, &file, from)?;
+                        lost_offset = tail::cut::<S>(&self.disk, &self.folder, &file, from, damage)?;
                     }
                     Err(fault) => return Err(fault.into()),
                 }
@@ -122,7 +125,7 @@ impl Log {
     }
 }
 
-fn read_checkpoint<S: Derived>(
+pub(super) fn read_checkpoint<S: Derived>(
     disk: &Disk,
     folder: &Path,
     names: &[Name],
@@ -133,7 +136,7 @@ fn read_checkpoint<S: Derived>(
     let path = Name::Checkpoint.within(folder);
     let checkpoint = read_checksummed(&disk.file(&path))?;
     if checkpoint.is_none() {
-        tracing::warn!("{} is damaged; rebuilding it from the segments beside it", disk.locate(&path).display());
+        tracing::warn!("{} is damaged; going by the segments beside it", disk.locate(&path).display());
     }
     Ok(checkpoint)
 }

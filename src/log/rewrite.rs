@@ -3,7 +3,7 @@
 //! The copy is made with no lock held. It counts from the moment that a checkpoint lists it.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::checkpoint::{Derived, Obsolete};
 use super::index::Index;
@@ -52,14 +52,18 @@ impl Rewrite {
     /// `run` is one or more neighbours, oldest first.
     pub fn new(run: &[SealedSegment]) -> Result<Self, StorageError> {
         let (first, last) = (&run[0], &run[run.len() - 1]);
-        let (base_offset, generation) = (first.summary.base_offset, first.summary.generation + 1);
+        Self::spanning(&first.disk, &first.folder, &first.summary, &last.summary)
+    }
+
+    pub(super) fn spanning(disk: &Disk, folder: &Path, first: &Summary, last: &Summary) -> Result<Self, StorageError> {
+        let (base_offset, generation) = (first.base_offset, first.generation + 1);
         let summary = Summary { generation, ..Summary::empty(base_offset) };
         Ok(Self {
-            file: first.disk.create(&Name::Rewritten { base_offset, generation }.within(&first.folder))?,
-            disk: first.disk.clone(),
-            folder: first.folder.clone(),
-            replaces: base_offset..last.summary.base_offset + 1,
-            written_ms: last.summary.written_ms,
+            file: disk.create(&Name::Rewritten { base_offset, generation }.within(folder))?,
+            disk: disk.clone(),
+            folder: folder.to_owned(),
+            replaces: base_offset..last.base_offset + 1,
+            written_ms: last.written_ms,
             summary,
             index: Index::new(generation, summary.start()),
             unwritten: Vec::new(),
@@ -87,6 +91,12 @@ impl Rewrite {
         self.file.sync()?;
         self.disk.sync_folder(&self.folder)
     }
+
+    /// Leaves the file for the next opening, which puts it in place if the checkpoint lists what this returns.
+    pub(super) fn leave(mut self) -> Summary {
+        self.keeps_file = true;
+        self.summary
+    }
 }
 
 impl Drop for Rewrite {
@@ -109,13 +119,15 @@ impl Log {
         self.segments[..count].iter().map(seal).collect()
     }
 
+    /// If the checkpoint is ever lost, gaps in the last file would be taken for a torn write.
+    pub(super) fn give_active_a_file(&mut self) -> Result<(), StorageError> {
+        if self.active().is_empty() { self.active_segment().create_file() } else { Ok(()) }
+    }
+
     /// Swaps in a finished rewrite. No segment of its run may have been dropped or replaced since it began.
     pub fn replace(&mut self, mut rewrite: Rewrite, state: &impl Derived) -> Result<Obsolete, StorageError> {
         self.check_writable()?;
-        if self.active().is_empty() {
-            // If the checkpoint is ever lost, gaps in the last file would be taken for a torn write.
-            self.active_segment().create_file()?;
-        }
+        self.give_active_a_file()?;
         let count_before = |offset| self.segments.partition_point(|segment| segment.summary.base_offset < offset);
         let run = count_before(rewrite.replaces.start)..count_before(rewrite.replaces.end);
         let replacement = Some(rewrite.summary).filter(|summary| !summary.is_empty());

@@ -11,12 +11,15 @@ use crate::disk::File;
 
 pub const READ_AHEAD_BYTES: usize = 256 << 10;
 
+/// Ends every report of damage.
+pub const REPAIR_HINT: &str = ". With the broker stopped, `ottla check --repair` saves the rest";
+
 /// It ends after an error.
 pub struct Scan {
-    file: File,
+    pub file: File,
     /// Just after the last good batch.
     pub mark: Mark,
-    end_position: u64,
+    pub end_position: u64,
     /// Compaction leaves gaps between batches. Elsewhere a gap is damage that the CRC does not cover.
     allows_gaps: bool,
     /// The bytes from `mark` on.
@@ -28,13 +31,21 @@ impl Scan {
         Self { file: file.clone(), mark: from, end_position, allows_gaps, buffer: Bytes::new() }
     }
 
+    pub fn restart(&mut self, from: Mark, end_position: u64) {
+        *self = Self::new(&self.file, from, end_position, self.allows_gaps);
+    }
+
+    pub fn misplaced(&self, at: Mark, header: &Header) -> Fault {
+        damage(&self.file, at, format_args!("the batch there claims offset {}", header.base_offset))
+    }
+
     fn take(&mut self) -> Result<Batch, Fault> {
         self.fill(HEADER_BYTES)?;
         let header = Header::parse(&self.buffer).map_err(|cause| self.damage(cause))?;
         let follows =
             header.base_offset == self.mark.offset || self.allows_gaps && header.base_offset > self.mark.offset;
         if !follows || header.next_offset() <= header.base_offset {
-            return Err(self.damage(format_args!("the batch there claims offset {}", header.base_offset)));
+            return Err(self.misplaced(self.mark, &header));
         }
         self.fill(header.size())?;
         let batch = Batch::take(&mut self.buffer).map_err(|cause| self.damage(cause))?;
@@ -70,5 +81,7 @@ impl Iterator for Scan {
 
 pub fn damage(file: &File, at: Mark, cause: impl Display) -> Fault {
     let Mark { offset, position } = at;
-    Fault::Lasting(file.error("read", format_args!("it is damaged at byte {position} (offset {offset}): {cause}")))
+    Fault::Lasting(
+        file.error("read", format_args!("it is damaged at byte {position} (offset {offset}): {cause}{REPAIR_HINT}")),
+    )
 }

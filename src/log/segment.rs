@@ -1,5 +1,6 @@
 //! One file of batches, stored exactly as they are served.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -8,7 +9,7 @@ use super::Fault;
 use super::checkpoint::{read_checksummed, write_checksummed};
 use super::index::{CHUNK_BYTES, Index, Mark};
 use super::names::Name;
-use super::scan::{READ_AHEAD_BYTES, Scan, damage};
+use super::scan::{READ_AHEAD_BYTES, REPAIR_HINT, Scan, damage};
 use crate::batch::{Batch, HEADER_BYTES, Header, NO_TIMESTAMP};
 use crate::disk::{Disk, File};
 use crate::model::{Now, StorageError};
@@ -74,6 +75,25 @@ impl Summary {
         self.end = self.end.after(header);
         self.max_timestamp = self.max_timestamp.max(header.max_timestamp);
         self.written_ms = wall_ms;
+    }
+
+    /// Which of a folder's files holds the segment: after a crash, a compacted one may still have to be renamed.
+    pub(super) fn stored_name(&self, names: &HashSet<&Name>) -> Option<Name> {
+        let Self { base_offset, generation, .. } = *self;
+        [Name::Rewritten { base_offset, generation }, Name::Segment(base_offset)]
+            .into_iter()
+            .find(|it| names.contains(it))
+    }
+
+    /// `size` is `None` for a file that does not exist.
+    pub(super) fn check_size(&self, file: &File, size: Option<u64>) -> Result<(), StorageError> {
+        let expected = self.size_bytes();
+        let cause = match size {
+            _ if size.unwrap_or(0) >= expected => return Ok(()),
+            Some(size) => format!("it has only {size} of its {expected} bytes"),
+            None => "it is missing".to_owned(),
+        };
+        Err(file.error("read", cause + REPAIR_HINT))
     }
 
     pub(super) fn scan(&self, file: &File, from: Mark, end_position: u64) -> Scan {

@@ -57,6 +57,12 @@ impl AbortedTransactions {
         Self(self.0.iter().filter(|entry| markers.binary_search(&entry.marker_offset).is_err()).cloned().collect())
     }
 
+    /// The offset and the producer of each marker among `offsets`.
+    pub fn markers(&self, offsets: Range<i64>) -> impl Iterator<Item = (i64, i64)> {
+        let entries = &self.0[self.count_before(offsets.start)..self.count_before(offsets.end)];
+        entries.iter().map(|entry| (entry.marker_offset, entry.transaction.producer_id))
+    }
+
     pub fn ranges(&self) -> AbortedRanges {
         let range = |it: &Entry| ((it.transaction.producer_id, it.marker_offset), it.transaction.first_offset);
         AbortedRanges(self.0.iter().map(range).collect())

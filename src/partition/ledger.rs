@@ -1,10 +1,12 @@
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::aborted::AbortedTransactions;
 use super::producers::Producers;
 use crate::batch::Batch;
 use crate::log::Derived;
-use crate::model::{Now, Outcome};
+use crate::model::{Now, Outcome, Producer};
 
 /// What a partition has to remember of its batches, even of those that retention and compaction have removed.
 #[derive(Default, Serialize, Deserialize)]
@@ -37,5 +39,15 @@ impl Derived for Ledger {
             let stable_offset = self.producers.oldest_open_offset().unwrap_or(header.next_offset());
             self.aborted.add(header.producer_id, first_offset, header.base_offset, stable_offset);
         }
+    }
+
+    /// Without its abort marker, consumers would skip the producer's later transactions too.
+    fn remake(&self, lost: Range<i64>, now: Now) -> Vec<Batch> {
+        let marker = |(offset, id)| {
+            let mut marker = Batch::marker(Producer { id, epoch: 0 }, Outcome::Abort, 0, now.wall_ms);
+            marker.header.base_offset = offset;
+            marker
+        };
+        self.aborted.markers(lost).map(marker).collect()
     }
 }

@@ -14,23 +14,44 @@ pub mod tests;
 use std::path::PathBuf;
 
 use crate::disk::{Disk, SyncJob};
-use crate::log::Log;
 pub use crate::log::TimedOffset;
+use crate::log::{Inspection, Log};
 use crate::model::{Isolation, Now, Producer, StorageError, TopicId, TopicPartition};
 pub use aborted::AbortedTransaction;
 use aging::Aging;
 pub use append::{AppendError, AppendOptions, Appended};
-use ledger::Ledger;
+pub use ledger::Ledger;
 pub use producers::ProducerState;
 pub use read::{Read, ReadError};
 pub use retention::Due;
 
 /// The folder that holds a folder for each topic.
-pub const TOPICS_FOLDER: &str = "topics";
+const TOPICS_FOLDER: &str = "topics";
 
 /// In hex, since Kafka's form of an id could collide on a disk that ignores letter case.
 pub fn topic_folder(topic: TopicId) -> PathBuf {
     PathBuf::from(TOPICS_FOLDER).join(topic.0.simple().to_string())
+}
+
+fn partition_folder(id: TopicPartition) -> PathBuf {
+    topic_folder(id.topic).join(id.partition.to_string())
+}
+
+/// The topics that have files.
+pub fn stored_topics(disk: &Disk) -> Result<Vec<TopicId>, StorageError> {
+    Ok(disk.list(TOPICS_FOLDER.as_ref())?.iter().filter_map(|name| name.parse().ok().map(TopicId)).collect())
+}
+
+/// A topic's partitions that have files.
+pub fn stored_partitions(disk: &Disk, topic: TopicId) -> Result<Vec<i32>, StorageError> {
+    let mut numbers: Vec<i32> = disk.list(&topic_folder(topic))?.iter().filter_map(|name| name.parse().ok()).collect();
+    numbers.sort_unstable();
+    Ok(numbers)
+}
+
+/// Reads all of a partition that no broker is using.
+pub fn inspect(disk: Disk, id: TopicPartition, now: Now) -> Result<Inspection<Ledger>, StorageError> {
+    Inspection::new(disk, partition_folder(id), now, drop)
 }
 
 /// Each is at most the next: `log_start`, `last_stable`, `high_watermark`, `end`.
@@ -67,7 +88,7 @@ pub struct Partition {
 impl Partition {
     /// After a crash this scans and syncs what follows the last checkpoint.
     pub fn open(disk: Disk, id: TopicPartition, log_start: i64, now: Now) -> Result<Self, StorageError> {
-        let (mut log, ledger) = Log::open::<Ledger>(disk, topic_folder(id.topic).join(id.partition.to_string()), now)?;
+        let (mut log, ledger) = Log::open::<Ledger>(disk, partition_folder(id), now)?;
         log.skip_to(log_start, &ledger)?;
         let mut partition = Self { log, ledger, aging: Aging::new(now), log_start, last_stable: 0, syncing_stable: 0 };
         if let Some(job) = partition.log.begin_sync() {

@@ -57,8 +57,8 @@ impl Broker {
 
     /// The partitions that have files. It opens none.
     fn stored_partitions<'a>(&self, topic: &'a LiveTopic) -> Result<Vec<&'a Arc<PartitionCell>>, PartitionError> {
-        let names = self.folder.disk.list(&partition::topic_folder(topic.spec.id))?;
-        Ok(names.iter().filter_map(|name| topic.partition(name.parse().ok()?).ok()).collect())
+        let numbers = partition::stored_partitions(&self.folder.disk, topic.spec.id)?;
+        Ok(numbers.into_iter().filter_map(|number| topic.partition(number).ok()).collect())
     }
 
     /// Does whatever is due, and schedules the next look.
@@ -69,7 +69,7 @@ impl Broker {
         }
         let _cleaning = cell.begin_cleanup()?;
         let next = match chore {
-            Chore::Removal => remove_hidden(cell).map(|()| None),
+            Chore::Removal => self.remove_hidden(cell).map(|()| None),
             Chore::Retention => self.apply_retention(topic, cell),
             Chore::Compaction => self.compact_if_due(topic, cell, false),
             Chore::ProducerExpiry => {
@@ -91,12 +91,19 @@ impl Broker {
     /// Moving the log start changes the partition, which brings the removal of its files and another look.
     fn apply_retention(self: &Arc<Self>, topic: &LiveTopic, cell: &PartitionCell) -> Next {
         // A crash may have come between the two.
-        remove_hidden(cell)?;
+        self.remove_hidden(cell)?;
         match cell.with(|partition| partition.retention(&topic.config, clock::now()))? {
             Due::Now(log_start) => self.journal_log_start(cell.id, log_start).map(|()| None),
             Due::At(wall_ms) => Ok(Some(wall_ms)),
             Due::Never => Ok(None),
         }
+    }
+
+    fn remove_hidden(&self, cell: &PartitionCell) -> Result<(), PartitionError> {
+        let disk = &self.folder.disk;
+        cell.with(|partition| disk.with_reserve(|| partition.drop_hidden()))??.remove();
+        disk.fill_reserve();
+        Ok(())
     }
 
     /// It does not wait for the sync, so that many partitions share one.
@@ -105,9 +112,4 @@ impl Broker {
         let step = control.state.topics.move_log_start(id, offset);
         Ok(control.commit(self, step)?)
     }
-}
-
-fn remove_hidden(cell: &PartitionCell) -> Result<(), PartitionError> {
-    cell.with(|partition| partition.drop_hidden())??.remove();
-    Ok(())
 }

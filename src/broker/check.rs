@@ -26,6 +26,7 @@ impl Checked {
 
 /// Reads every log, and reports each before it is repaired. Without `repair` it changes nothing.
 pub fn check(disk: &Disk, repair: bool, mut report: impl FnMut(&Checked)) -> Result<(), StorageError> {
+    disk.replay_write_ahead().and_then(|()| disk.close_write_ahead())?;
     let state = check_journal(disk, repair, &mut report)?;
     for topic in state.topics.iter() {
         for partition in partition::stored_partitions(disk, topic.id)? {

@@ -84,6 +84,7 @@ pub struct Broker {
 impl Broker {
     /// Replays the journal and resumes what it describes. It must be called inside a multi-threaded runtime.
     pub fn open(folder: DataFolder, settings: Settings, policy: Policy) -> Result<Arc<Self>, StorageError> {
+        folder.disk.replay_write_ahead()?;
         let mut state = State::default();
         let journal = Journal::open(&folder.disk, |record| state.apply(record))?;
         let broker = Arc::new(Self {
@@ -128,7 +129,8 @@ impl Broker {
         // A partition that cannot be closed must not keep the others from it.
         tokio::task::block_in_place(|| {
             let closed = topics.iter().flat_map(|topic| &topic.partitions).map(|cell| cell.close());
-            closed.fold(Ok(()), Result::and).and(self.control.lock().journal.close())
+            let closed = closed.fold(Ok(()), Result::and).and(self.control.lock().journal.close());
+            closed.and(self.disk().close_write_ahead())
         })
     }
 }

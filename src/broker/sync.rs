@@ -1,17 +1,13 @@
 //! Shared syncs. Every write that arrives during one round goes in the next, however many files that takes.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, mpsc};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::Broker;
 use super::partitions::PartitionCell;
-use crate::disk::SyncJob;
-
-/// A file system commits concurrent syncs together, so a round costs little more than its slowest file.
-const MAX_CONCURRENT_SYNCS: usize = 64;
 
 /// Rounds are numbered from 1, so the default is one that has always finished.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,7 +71,8 @@ impl Broker {
         if !std::mem::replace(&mut queue.running, true) {
             drop(queue);
             let broker = Arc::clone(self);
-            tokio::task::spawn_blocking(move || broker.run_rounds());
+            // As a task, this starts once the caller has yielded, so all that the caller writes shares one round.
+            tokio::spawn(async { drop(tokio::task::spawn_blocking(move || broker.run_rounds())) });
         }
         round
     }
@@ -102,51 +99,33 @@ impl Broker {
         Some((queue.started, targets))
     }
 
-    /// This thread works too, so a round of one file involves no other.
-    fn sync_all(self: &Arc<Self>, targets: Vec<Target>) {
-        let helpers = targets.len().min(MAX_CONCURRENT_SYNCS).saturating_sub(1);
-        let targets = Arc::new(Mutex::new(targets));
-        // Nothing is sent: the channel closes when the last target's sender is dropped.
-        let (busy, all_done) = mpsc::channel::<()>();
-        let busy = Arc::new(Mutex::new(Some(busy)));
-        let work = {
-            let broker = Arc::clone(self);
-            move || {
-                let Some(_busy) = busy.lock().clone() else { return };
-                while let Some(target) = { targets.lock().pop() } {
-                    broker.sync(&target);
-                }
-                // Helpers that have not started yet need not be waited for.
-                busy.lock().take();
-            }
-        };
-        for _ in 0..helpers {
-            tokio::task::spawn_blocking(work.clone());
+    fn sync_all(self: &Arc<Self>, mut targets: Vec<Target>) {
+        let has_journal = matches!(targets.first(), Some(Target::Journal));
+        let mut jobs = Vec::with_capacity(targets.len());
+        targets.retain(|target| {
+            let job = match target {
+                Target::Journal => self.control.lock().journal.log.begin_sync(),
+                Target::Partition(cell) => cell.begin_sync(),
+            };
+            job.map(|job| jobs.push(job)).is_some()
+        });
+        let (outcomes, backlog) = self.disk().sync_all(&jobs);
+        if let Some(backlog) = backlog {
+            tokio::task::spawn_blocking(|| backlog.clear());
         }
-        work();
-        _ = all_done.recv();
-    }
-
-    fn sync(self: &Arc<Self>, target: &Target) {
-        match target {
-            Target::Partition(cell) => {
-                if let Some(job) = cell.begin_sync() {
-                    cell.finish_sync(job.run());
-                }
+        for (target, outcome) in targets.iter().zip(outcomes) {
+            match target {
+                Target::Journal => self.control.lock().journal.log.finish_sync(outcome),
+                Target::Partition(cell) => cell.finish_sync(outcome),
             }
-            Target::Journal => {
-                let job = self.control.lock().journal.log.begin_sync();
-                let outcome = job.as_ref().map(SyncJob::run);
-                let mut control = self.control.lock();
-                if let Some(outcome) = outcome {
-                    control.journal.log.finish_sync(outcome);
-                }
-                // A log that has failed gives no job, and that must not pass for success.
-                if let Some(failure) = control.journal.log.failure() {
-                    self.journal_failure.get_or_init(|| failure.clone());
-                }
-                control.run_due_effects(self);
+        }
+        if has_journal {
+            let mut control = self.control.lock();
+            // A log that has failed gives no job, and that must not pass for success.
+            if let Some(failure) = control.journal.log.failure() {
+                self.journal_failure.get_or_init(|| failure.clone());
             }
+            control.run_due_effects(self);
         }
     }
 }

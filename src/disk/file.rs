@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use bytes::Bytes;
 use parking_lot::Mutex;
 
-use super::Disk;
 use super::backend::Handle;
+use super::{Disk, or_absent};
 use crate::model::StorageError;
 
 #[derive(Clone)]
@@ -65,6 +65,7 @@ impl File {
     }
 
     pub fn truncate(&self, size: u64) -> Result<(), StorageError> {
+        self.0.disk.release(self.path())?;
         self.change("truncate", |handle| handle.truncate(size))
     }
 
@@ -89,6 +90,30 @@ impl File {
         if let Some(handle) = handle {
             self.0.sync_with(&*handle, &mut outcome);
         }
+        outcome.clone()
+    }
+
+    /// Whether it has unsynced changes, and no sync of it is known to have failed.
+    pub(super) fn awaits_sync(&self) -> bool {
+        self.0.unsynced.load(Ordering::SeqCst) && self.0.sync_outcome.try_lock().is_none_or(|outcome| outcome.is_ok())
+    }
+
+    /// Fills `buffer`, unless the path has come to mean another file, or none.
+    pub(super) fn read_if_attached(&self, position: u64, buffer: &mut [u8]) -> Result<(), StorageError> {
+        if self.0.slot.lock().detached {
+            return Err(self.error("read", "it has been removed"));
+        }
+        self.0.handle().and_then(|handle| handle.read(position, buffer)).map_err(|cause| self.error("read", cause))
+    }
+
+    /// Syncs whatever any process has written to it, if it exists.
+    pub(super) fn sync_if_present(&self) -> Result<(), StorageError> {
+        let Some(handle) = or_absent(self.0.handle().map(Some)).map_err(|cause| self.error("sync", cause))? else {
+            return Ok(());
+        };
+        let mut outcome = self.0.sync_outcome.lock();
+        self.0.unsynced.store(true, Ordering::SeqCst);
+        self.0.sync_with(&*handle, &mut outcome);
         outcome.clone()
     }
 

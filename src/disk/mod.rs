@@ -15,6 +15,7 @@ mod platform;
 mod real;
 mod reserve;
 mod sync;
+mod write_ahead;
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -32,6 +33,8 @@ pub use folder::{DataFolder, FolderError};
 #[cfg(test)]
 pub use lossy::{Lossy, Syncs};
 pub use sync::SyncJob;
+pub use write_ahead::Backlog;
+use write_ahead::WriteAhead;
 
 /// Enough for ten thousand busy partitions.
 const MAX_OPEN_FILES: usize = 16_384;
@@ -58,6 +61,7 @@ struct Shared {
     reserve: reserve::Reserve,
     /// Folders that are known to survive a power cut.
     settled_folders: Mutex<BTreeSet<PathBuf>>,
+    write_ahead: WriteAhead,
 }
 
 impl Disk {
@@ -79,6 +83,7 @@ impl Disk {
             flushes: flush::Flushes::default(),
             reserve: reserve::Reserve::default(),
             settled_folders: Mutex::default(),
+            write_ahead: WriteAhead::default(),
         }))
     }
 
@@ -95,6 +100,7 @@ impl Disk {
     /// Makes an empty file in a folder that exists, in place of any file of that name.
     pub fn create(&self, path: &Path) -> Result<File, StorageError> {
         self.0.cache.detach(path);
+        self.release(path)?;
         let file = self.file(path);
         file.create()?;
         Ok(file)
@@ -116,6 +122,7 @@ impl Disk {
     pub fn rename(&self, from: &Path, to: &Path) -> Result<(), StorageError> {
         self.0.cache.detach(from);
         self.0.cache.detach(to);
+        self.release(from).and_then(|()| self.release(to))?;
         self.0.backend.rename(from, to).map_err(|cause| self.error("rename", from, cause))
     }
 

@@ -37,6 +37,8 @@ pub struct Log {
     synced_offset: i64,
     /// The end offset when the sync under way began.
     syncing_offset: Option<i64>,
+    /// The active segment's size when the last sync job was made.
+    job_position: u64,
     /// Whether the active segment's name may still be missing after a power cut.
     name_unsynced: bool,
     checkpointed_offset: i64,
@@ -133,7 +135,8 @@ impl Log {
     fn sync_job(&mut self) -> SyncJob {
         let folder = (self.name_unsynced && !self.active().is_empty()).then(|| self.folder.clone());
         let file = self.active_segment().file.clone();
-        self.disk.sync_job(file, folder)
+        let end = self.active().size_bytes();
+        self.disk.sync_job(file, std::mem::replace(&mut self.job_position, end).min(end)..end, folder)
     }
 
     /// Syncs on this thread. It leaves `synced_offset` to the next job, whose end wakes those who wait for it.

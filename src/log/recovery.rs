@@ -41,6 +41,7 @@ impl Log {
             folder,
             synced_offset: checkpointed_offset,
             syncing_offset: None,
+            job_position: 0,
             name_unsynced: true,
             checkpointed_offset,
             has_lost_batches: false,

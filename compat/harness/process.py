@@ -51,6 +51,7 @@ class Process:
                 errors="replace",
                 start_new_session=True,
             )
+        self.pid = self._child.pid
         _running.add(self)
         threading.Thread(target=self._read_output, daemon=True).start()
 

@@ -52,9 +52,9 @@ def select(folders: dict[str, list[Scenario]], names: list[str]) -> list[Scenari
     return chosen
 
 
-def build_ottla() -> Path:
+def build_ottla(profile: str = "dev") -> Path:
     command = ["cargo", "build", "--quiet", "--bin=ottla", "--message-format=json-render-diagnostics"]
-    build = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True)
+    build = subprocess.run([*command, f"--profile={profile}"], cwd=ROOT, stdout=subprocess.PIPE, text=True)
     if build.returncode:
         sys.exit("error: Ottla does not build")
     artifacts = map(json.loads, build.stdout.splitlines())

@@ -203,3 +203,21 @@ fn one_failed_partition_does_not_fail_the_others() {
     answers.sort_by_key(|answer| answer.0);
     assert_eq!(answers, [(0, Ok(()), 0, 0), (9, Err(UnknownTopicOrPartition), -1, -1)]);
 }
+
+#[test]
+fn a_topic_named_twice_in_a_request_is_answered_once() {
+    let broker = Broker::start();
+    let mut client = broker.client();
+    let topic = client.create_topic(2);
+    let mut produce = produce_request(&topic, 0, Batch::of(["a", "b"]).encode());
+    produce.topic_data.extend(produce_request(&topic, 1, Batch::of(["c"]).encode()).topic_data);
+    produce.topic_data.extend(produce_request(&topic, 1, Batch::of(["last"]).encode()).topic_data);
+    let topics = client.call(12, &produce).responses;
+    assert_eq!((topics.len(), topics[0].partition_responses.len()), (1, 2));
+    assert_eq!(client.read_values(&topic, 1), ["last"]);
+
+    let mut delete = delete_records_request(&topic, 0, 2);
+    delete.topics.extend(delete_records_request(&topic, 0, 1).topics);
+    let topics = client.call(2, &delete).topics;
+    assert_eq!((topics.len(), topics[0].partitions.len(), topics[0].partitions[0].low_watermark), (1, 1, 1));
+}

@@ -78,6 +78,7 @@ fn one_bad_change_refuses_all_changes_to_its_resource() {
         (Set("no.such.key", "1"), InvalidConfig),
         (Set("segment.ms", "0"), InvalidConfig),
         (Append("segment.ms", "1"), InvalidConfig),
+        (Append("cleanup.policy", ""), InvalidConfig),
         (Delete("retention.ms"), InvalidRequest),
     ] {
         assert_eq!(client.alter(&topic, &[Set("retention.ms", "5000"), bad]), Err(expected), "{bad:?}");
@@ -181,4 +182,39 @@ fn config_resources_are_listed_by_type() {
     }
     let request = ListConfigResourcesRequest::default().with_resource_types(vec![99]);
     assert_eq!(status(client.call(1, &request).error_code), Err(UnsupportedVersion));
+}
+
+#[test]
+fn a_new_cluster_has_no_defaults_of_its_own() {
+    let broker = Broker::start();
+    let request = describe_configs_request(&Resource::broker(""));
+    let names = Vec::from_iter(
+        broker.client().call(4, &request).results.remove(0).configs.into_iter().map(|config| config.name),
+    );
+    let expected = (!broker.differs(differences::NO_CLUSTER_DEFAULTS)).then(|| text::<StrBytes>("min.insync.replicas"));
+    assert_eq!(names, expected.as_slice());
+}
+
+#[test]
+fn a_bad_broker_value_or_a_nameless_topic_is_an_invalid_request() {
+    let broker = Broker::start();
+    let mut client = broker.client();
+    for change in [Set("log.cleanup.policy", "shred"), Set("log.retention.ms", "0")] {
+        assert_eq!(client.alter(&Resource::broker("1"), &[change]), Err(InvalidRequest));
+    }
+    assert_eq!(client.alter(&Resource::broker("1"), &[Append("log.retention.ms", "1")]), Err(InvalidConfig));
+    assert_eq!(client.alter(&Resource { kind: Resource::TOPIC, name: text("") }, &[]), Err(InvalidRequest));
+
+    let mut request = describe_configs_request(&Resource::broker("1"));
+    request.resources.push(request.resources[0].clone().with_resource_type(64));
+    assert!(client.call(4, &request).results.iter().all(|result| status(result.error_code) == Err(InvalidRequest)));
+}
+
+#[test]
+fn defaults_that_come_from_a_differently_shaped_broker_setting_are_described_as_kafka_does() {
+    let broker = Broker::start();
+    let mut client = broker.client();
+    let topic = client.create_topic(1).resource();
+    assert_eq!(["flush.ms", "retention.ms"].map(|key| client.config(&topic, key).unwrap().synonyms), [[], []]);
+    assert_eq!(value_and_source(&mut client, &Resource::group(&unique("group")), "streams.assignor.name").0, "sticky");
 }

@@ -144,3 +144,41 @@ fn partitions_are_described_a_page_at_a_time_in_the_order_of_their_topics_names(
     let (first, second) = (first.id, second.id);
     assert_eq!(pages, [[(first, 0), (first, 1)], [(first, 2), (second, 0)], [(second, 1), (second, 2)]]);
 }
+
+#[test]
+fn a_request_for_more_than_ten_thousand_partitions_creates_nothing() {
+    let broker = Broker::start();
+    let request = CreateTopicsRequest::default().with_topics(vec![new_topic(10_000, &[]), new_topic(1, &[])]);
+    let results = broker.client().call(7, &request).topics;
+    assert_eq!(Vec::from_iter(results.iter().map(|result| status(result.error_code))), [Err(PolicyViolation); 2]);
+}
+
+#[test]
+fn an_unknown_topic_comes_with_what_the_client_could_do_to_it() {
+    let broker = Broker::start();
+    let (mut client, unknown) = (broker.client(), Topic::unknown());
+    let request = metadata_request(&[&unknown.name]).with_allow_auto_topic_creation(false);
+    let listed = client.call(12, &request.with_include_topic_authorized_operations(true)).topics.remove(0);
+    let described = client.call(0, &describe_partitions_request(&[&unknown])).topics.remove(0);
+    assert_eq!([listed.topic_authorized_operations, described.topic_authorized_operations], [3_576; 2]);
+}
+
+#[test]
+fn a_nameless_topic_cannot_be_described() {
+    let broker = Broker::start();
+    let reply = broker.client().call(0, &describe_partitions_request(&[&Topic { name: text(""), id: Uuid::nil() }]));
+    let expected = if broker.differs(differences::KAFKA_FAILS) { InvalidTopicException } else { UnknownServerError };
+    assert_eq!(status(reply.topics[0].error_code), Err(expected));
+}
+
+#[test]
+fn a_topic_named_both_by_name_and_by_id_is_not_deleted() {
+    let broker = Broker::start();
+    let mut client = broker.client();
+    let topic = client.create_topic(1);
+    let mut request = delete_by_id_request(topic.id);
+    request.topics.push(delete_topics_request::DeleteTopicState::default().with_name(Some(topic.name.clone())));
+    let results = client.call(6, &request).responses;
+    assert_eq!(Vec::from_iter(results.iter().map(|result| status(result.error_code))), [Err(InvalidRequest)]);
+    client.delete_topic(&topic);
+}

@@ -102,7 +102,13 @@ fn describe(side: &mut Side) {
             .with_configuration_keys(has_keys.then_some(keys))
     });
     let request = DescribeConfigsRequest::default().with_resources(resources).with_include_synonyms(side.random.bool());
-    side.ask(&request);
+    side.ask_and(0, &request, |_, reply| {
+        // See `differences::NO_CLUSTER_DEFAULTS`.
+        reply
+            .results
+            .iter_mut()
+            .for_each(|result| result.configs.retain(|config| config.name != *"min.insync.replicas"));
+    });
 }
 
 fn validate(side: &mut Side) {
@@ -118,7 +124,10 @@ fn change(side: &mut Side, resource: fn(&mut Side) -> Resource, validate_only: b
         let resource = resource(side);
         (side.some(|side| (key(side, &resource), side.pick(VALUES))), resource)
     });
-    if side.one_in(4) {
+    // See `differences::NO_CLUSTER_DEFAULTS`.
+    let resets_the_cluster =
+        resources.iter().any(|(_, resource)| resource.kind == Resource::BROKER && resource.name.is_empty());
+    if side.one_in(4) && !resets_the_cluster {
         let resources = resources.iter().flat_map(|(pairs, resource)| {
             let pairs = Vec::from_iter(pairs.iter().map(|(key, value)| (key.as_str(), *value)));
             replace_configs_request(resource, &pairs).resources

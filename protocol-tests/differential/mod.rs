@@ -14,13 +14,13 @@ mod reply;
 mod side;
 mod topics;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use self::side::Side;
+use self::side::{Exchange, Side};
 use crate::support::*;
 
 const STEPS_PER_SEED: usize = 80;
@@ -51,7 +51,7 @@ const THEMES: &[&[&[Step]]] = &[
 ];
 
 /// The first example of each kind of difference, and the seeds that showed it.
-type Findings = Mutex<BTreeMap<String, (String, Vec<u64>)>>;
+type Findings = Mutex<BTreeMap<String, (String, BTreeSet<u64>)>>;
 
 #[test]
 #[ignore = "needs Java, to run Apache Kafka"]
@@ -69,7 +69,7 @@ fn random_requests_get_the_same_replies_from_kafka_and_from_strict_ottla() {
 
     let findings = findings.into_inner();
     for (kind, (example, seeds)) in &findings {
-        println!("== {kind}, seeds {:?}\n{example}", &seeds[..seeds.len().min(5)]);
+        println!("== {kind}, seeds {:?}\n{example}", Vec::from_iter(seeds.iter().take(5)));
     }
     println!("{compared_count} replies compared");
     assert!(findings.is_empty(), "{} kinds of difference", findings.len());
@@ -100,10 +100,17 @@ fn play(seed: u64, is_verbose: bool, findings: &Findings) -> usize {
             if is_verbose {
                 println!("> {} {}\n< {}", kafka.title, kafka.request, kafka.reply);
             }
-            let Some((path, expected, found)) = kafka.reply.first_difference(&ottla.reply) else { continue };
-            let api = kafka.title.split(' ').next().unwrap();
-            let example = format!("   {} {}\n   Kafka: {expected}\n   Ottla: {found}", kafka.title, kafka.request);
-            findings.lock().entry(format!("{api} {path}")).or_insert((example, Vec::new())).1.push(seed);
+            if kafka.reply == ottla.reply {
+                continue;
+            }
+            if !has_kafka_failed(kafka, ottla) {
+                let api = kafka.title.split(' ').next().unwrap();
+                for [path, expected, found] in kafka.reply.differences(&ottla.reply) {
+                    let example =
+                        format!("   {} {}\n   Kafka:{expected}\n   Ottla:{found}", kafka.title, kafka.request);
+                    findings.lock().entry(format!("{api} {path}")).or_insert((example, BTreeSet::new())).1.insert(seed);
+                }
+            }
             if !matches!(step, Step::Read(_)) {
                 return compared_count;
             }
@@ -112,21 +119,29 @@ fn play(seed: u64, is_verbose: bool, findings: &Findings) -> usize {
     compared_count
 }
 
+/// See `differences::KAFKA_FAILS`. A join or a sync may rightly go unanswered.
+fn has_kafka_failed(kafka: &Exchange, ottla: &Exchange) -> bool {
+    let has_failed =
+        |exchange: &Exchange| ["error_code: -1", "\"no answer\""].iter().any(|line| exchange.reply.contains(line));
+    has_failed(kafka) && !has_failed(ottla)
+}
+
 /// Collects, on both sides, the replies to joins and syncs that either side has answered.
 fn collect_parked(sides: &mut [Side; 2]) {
-    let wait = |limit: Duration, condition: &dyn Fn() -> bool| {
-        let start = Instant::now();
-        wait_until("the time is up", || condition() || start.elapsed() > limit);
-        condition()
-    };
     let quiet_until = Instant::now() + PARKED_AFTER;
     for seat in 0..sides[0].seats.len() {
         let limit = quiet_until.saturating_duration_since(Instant::now());
         if sides[0].seats[seat].parked.is_some()
-            && wait(limit, &|| sides.iter().any(|side| side.seats[seat].is_answered()))
+            && holds_within(limit, || sides.iter().any(|side| side.seats[seat].is_answered()))
         {
-            wait(CATCH_UP, &|| sides.iter().all(|side| side.seats[seat].is_answered()));
+            holds_within(CATCH_UP, || sides.iter().all(|side| side.seats[seat].is_answered()));
             sides.iter_mut().for_each(|side| side.collect(seat));
         }
     }
+}
+
+fn holds_within(limit: Duration, condition: impl Fn() -> bool) -> bool {
+    let start = Instant::now();
+    wait_until("the time is up", || condition() || start.elapsed() > limit);
+    condition()
 }

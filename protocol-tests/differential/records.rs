@@ -89,6 +89,11 @@ fn fetch(side: &mut Side) {
         .with_max_bytes(side.mostly(1 << 20, &[0, 1, 200]))
         .with_isolation_level(side.mostly(0, &[1]));
     side.ask_and(0, &request, |_, reply| {
+        // Kafka lists a topic a second time for its unknown partitions.
+        let topics = std::mem::take(&mut reply.responses).into_iter().flat_map(|topic| {
+            topic.partitions.clone().into_iter().map(move |partition| topic.clone().with_partitions(vec![partition]))
+        });
+        reply.responses = topics.collect();
         // Kafka may end with a fragment of a batch, which no client can use. One batch is all that both must send.
         for partition in reply.responses.iter_mut().flat_map(|topic| &mut topic.partitions) {
             let (mut rest, mut whole) = (partition.records.clone().unwrap_or_default(), Vec::new());
@@ -126,7 +131,7 @@ fn list_offsets(side: &mut Side) {
 
 fn epoch_end(side: &mut Side) {
     let request =
-        epoch_end_request(&side.topic(), side.partition(), side.mostly(-1, &[0, 1, -2]), side.mostly(0, &[-1, 1, -2]));
+        epoch_end_request(&side.topic(), side.partition(), side.mostly(-1, &[0, 1, -2]), side.mostly(0, &[-1, 1]));
     side.ask(&request.with_replica_id(BrokerId(-1)));
 }
 

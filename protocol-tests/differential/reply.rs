@@ -16,6 +16,18 @@ const IGNORED_FIELDS: &[&str] = &[
     "usable_bytes",
 ];
 
+const NAMING_FIELDS: &[&str] = &[
+    "name",
+    "topic",
+    "topic_id",
+    "resource_type",
+    "resource_name",
+    "group_id",
+    "member_id",
+    "index",
+    "partition_index",
+];
+
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Tree {
     line: String,
@@ -41,6 +53,7 @@ impl Tree {
         }
         if tree.line.ends_with('[') && tree.field() != "synonyms" {
             tree.children.sort();
+            tree.children.sort_by_cached_key(Self::identity);
         }
         tree
     }
@@ -49,29 +62,40 @@ impl Tree {
         self.line.split_once(": ").map_or("", |(field, _)| field)
     }
 
-    /// Where the trees first differ, and the smallest structure around that place in each.
-    pub fn first_difference(&self, other: &Self) -> Option<(String, String, String)> {
+    /// What tells an item of a list from its neighbours.
+    fn identity(&self) -> Vec<String> {
+        let naming = self.children.iter().filter(|child| NAMING_FIELDS.contains(&child.field()));
+        naming.map(Self::to_string).collect()
+    }
+
+    pub fn contains(&self, line: &str) -> bool {
+        self.line == line || self.children.iter().any(|child| child.contains(line))
+    }
+
+    /// Each place where the trees differ, with what each has there.
+    pub fn differences(&self, other: &Self) -> Vec<[String; 3]> {
         if self == other {
-            return None;
+            return Vec::new();
         }
-        let is_same_shape = self.line == other.line && self.children.len() == other.children.len();
-        if !is_same_shape {
-            let only_in = |one: &Self, another: &Self| {
-                let own = one.children.iter().filter(|child| !another.children.contains(child));
-                format!("{} {}", one.line, Vec::from_iter(own.map(Self::to_string)).join(", "))
-            };
-            let is_code = self.field().ends_with("error_code");
-            let place = if is_code { format!("{} / {}", self.line, other.line) } else { self.field().to_owned() };
-            return Some((place, only_in(self, other), only_in(other, self)));
+        let under = |path: &str| format!("{}.{path}", self.field()).trim_matches('.').to_owned();
+        if self.line != other.line || self.children.len() != other.children.len() {
+            let [left, right] = [self, other].map(|tree| {
+                tree.children
+                    .iter()
+                    .filter(|child| !self.children.contains(child) || !other.children.contains(child))
+                    .fold(format!("{} {}:", tree.line, tree.children.len()), |text, child| format!("{text} {child}"))
+            });
+            return vec![[under(""), left, right]];
         }
-        let (left, right) = self.children.iter().zip(&other.children).find(|(left, right)| left != right)?;
-        let (path, expected, found) = left.first_difference(right)?;
-        let path = if self.field().is_empty() { path } else { format!("{}.{path}", self.field()) };
-        Some(if left.children.is_empty() {
-            (path, self.to_string(), other.to_string())
-        } else {
-            (path, expected, found)
-        })
+        let pairs = Vec::from_iter(self.children.iter().zip(&other.children).filter(|(left, right)| left != right));
+        if let Some((left, right)) = pairs.iter().find(|(left, _)| left.field() == "error_code") {
+            return vec![[under(&format!("{left} / {right}")), self.to_string(), other.to_string()]];
+        }
+        let within = pairs.into_iter().flat_map(|(left, right)| left.differences(right));
+        let identity = self.identity().concat();
+        within
+            .map(|[path, left, right]| [under(&path), format!("{identity} {left}"), format!("{identity} {right}")])
+            .collect()
     }
 }
 
@@ -83,7 +107,7 @@ impl Display for Tree {
             Some('{') => write!(formatter, "{label}{{{children}}}"),
             Some('[') => write!(formatter, "{label}[{children}]"),
             Some('(') => write!(formatter, "{label}{children}"),
-            _ => write!(formatter, "{:.100}", self.line),
+            _ => write!(formatter, "{:.60}", self.line),
         }
     }
 }
@@ -99,8 +123,8 @@ fn trees_ignore_order_and_wording_but_not_codes() {
         Tree::of(&CreateTopicsResponse::default().with_topics(results.collect()), str::to_owned)
     };
     let expected = reply(&[("a", 0, ""), ("b {", 36, "exists")]);
-    assert_eq!(expected.first_difference(&reply(&[("b {", 36, "is there"), ("a", 0, "")])), None);
-    let (path, ..) = expected.first_difference(&reply(&[("a", 0, ""), ("b {", 37, "exists")])).unwrap();
+    assert_eq!(expected, reply(&[("b {", 36, "is there"), ("a", 0, "")]));
+    let [path, ..] = expected.differences(&reply(&[("a", 0, ""), ("b {", 37, "exists")])).remove(0);
     assert_eq!(path, "topics.error_code: 36 / error_code: 37");
-    assert!(expected.first_difference(&reply(&[("a", 0, "")])).is_some());
+    assert_eq!(expected.differences(&reply(&[("a", 0, "")])).len(), 1);
 }

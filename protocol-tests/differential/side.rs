@@ -6,6 +6,7 @@ use std::fmt::Debug;
 use kafka_protocol::protocol::Request;
 
 use super::reply::Tree;
+use super::{CATCH_UP, holds_within};
 use crate::support::process::Kind;
 use crate::support::*;
 
@@ -175,10 +176,11 @@ impl Side {
     ) {
         let Some(version) = self.version(oldest, request) else { return };
         self.client.send(version, request);
-        let mut reply = self.client.try_receive::<R>();
+        let is_answered = holds_within(CATCH_UP, || !self.client.is_waiting());
+        let mut reply = if is_answered { self.client.try_receive::<R>().ok_or("closed") } else { Err("no answer") };
         match &mut reply {
-            Some(reply) => adjust(self, reply),
-            None => self.client = self.broker.client(),
+            Ok(reply) => adjust(self, reply),
+            Err(_) => self.client = self.broker.client(),
         }
         self.exchanges.push(Exchange {
             title: title::<R>(version),
@@ -197,7 +199,7 @@ impl Side {
 
     pub fn collect(&mut self, seat: usize) {
         let Parked { title, request, receive } = self.seats[seat].parked.take().unwrap();
-        let reply = if self.seats[seat].is_answered() { receive(self, seat) } else { self.tree(&"no answer") };
+        let reply = if self.seats[seat].is_answered() { receive(self, seat) } else { self.tree(&"still waiting") };
         self.exchanges.push(Exchange { title, request, reply });
     }
 

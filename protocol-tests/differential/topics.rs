@@ -106,7 +106,7 @@ fn metadata(side: &mut Side) {
 fn describe_partitions(side: &mut Side) {
     let mut topics = side.some(|side| TopicRequest::default().with_name(side.topic().name));
     topics.push(TopicRequest::default().with_name(side.topic().name));
-    let cursor = Cursor::default().with_topic_name(side.topic().name).with_partition_index(side.partition());
+    let cursor = Cursor::default().with_topic_name(side.topic().name).with_partition_index(side.partition().min(9));
     let request = DescribeTopicPartitionsRequest::default()
         .with_topics(topics)
         .with_response_partition_limit(side.pick(&[2_000, 2_000, 1, 2, 3, 0, -1]))

@@ -108,6 +108,24 @@ differences! {
         ottla: "Serves them",
         reason: "kafka-go before 0.4.48 sends them whatever is advertised",
     }
+    NO_CLUSTER_DEFAULTS {
+        under_strict: true,
+        kafka: "A new cluster has `min.insync.replicas` set as a cluster-wide config, and refuses to remove it",
+        ottla: "It has the same value as a plain default",
+        reason: "Kafka needs it there to track eligible leader replicas, and Ottla keeps no replicas",
+    }
+    KAFKA_FAILS {
+        under_strict: true,
+        kafka: "Answers UNKNOWN_SERVER_ERROR, or nothing, to some requests that make no sense, such as one for a topic with an empty name",
+        ottla: "Answers with the code that names the fault",
+        reason: "The client learns what to correct",
+    }
+    APIS_LEFT_OUT {
+        under_strict: true,
+        kafka: "Serves the APIs that are listed at the end of the next section",
+        ottla: "Does not advertise them",
+        reason: "Clients and tools skip what is not advertised, and would trust a stub",
+    }
     PRODUCER_IDS {
         under_strict: true,
         kafka: "Gives out producer ids from 0 on a new data folder",

@@ -30,6 +30,8 @@ pub const NO_TIMESTAMP: i64 = -1;
 pub enum BatchError {
     #[error("the bytes end before the record batch does")]
     Truncated,
+    #[error("a partition takes exactly one batch in a request")]
+    SeveralBatches,
     #[error("the record batch is corrupt: {0}")]
     Corrupt(&'static str),
     #[error("the record batch has format version {0}; only version 2 (Kafka 0.11 and later) is accepted")]

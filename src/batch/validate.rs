@@ -33,7 +33,7 @@ impl Batch {
         match bytes.len().checked_sub(header.size()) {
             None => Err(BatchError::Truncated),
             Some(0) => Ok(Self { header, body: bytes.slice(HEADER_BYTES..) }),
-            Some(_) => Err(BatchError::Invalid("a partition takes exactly one batch in a request")),
+            Some(_) => Err(BatchError::SeveralBatches),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::property::{Kind, items};
+use super::property::{Kind, items, trim};
 use super::table::Table;
 use super::tables::TOPIC;
 use super::{ConfigError, Overrides};
@@ -44,6 +44,9 @@ impl Alteration {
                 Edit::Append(added) => {
                     let mut list = list_to_edit(table, &next, name)?;
                     list.extend(items(added));
+                    if trim(added).is_empty() {
+                        return Err(table.require(name)?.refuse(added, "at least one item to append"));
+                    }
                     Vec::from_iter(list).join(",")
                 }
                 Edit::Subtract(removed) => {

@@ -91,7 +91,10 @@ impl Settings {
         source: Source,
         value: impl Fn(&Property) -> Option<String>,
     ) -> Vec<Described> {
-        let shown = properties.filter(|property| !property.is_internal || overrides.contains_key(property.name));
+        let is_set = |property: &Property| {
+            overrides.contains_key(property.name) || property.synonyms.iter().any(|name| self.is_set(name))
+        };
+        let shown = properties.filter(|property| !property.is_internal || is_set(property));
         let describe = |property: &Property| {
             let value = value(property);
             let own = overrides.contains_key(property.name).then(|| Synonym {
@@ -99,7 +102,8 @@ impl Settings {
                 value: value.as_deref().map(|text| property.canonical(text)),
                 source,
             });
-            let synonyms = own.into_iter().chain(self.synonyms(property.synonyms)).collect();
+            let inherited = property.synonyms.first().map(|first| self.synonyms(first, property.synonyms));
+            let synonyms = own.into_iter().chain(inherited.into_iter().flatten()).collect();
             Described::new(property.name, Some(property), value.as_deref(), synonyms)
         };
         shown.map(describe).collect()
@@ -110,11 +114,12 @@ impl Settings {
         let in_other_units = TOPIC.iter().map(|row| row.synonyms).find(|family| family.contains(&key));
         let mut own = vec![key];
         own.extend(property.map(|property| property.name).filter(|name| *name != key));
-        let described = Described::new(key, property, text, self.synonyms(in_other_units.unwrap_or(&own)));
+        let described = Described::new(key, property, text, self.synonyms(key, in_other_units.unwrap_or(&own)));
         Described { is_read_only: property.is_none_or(|property| property.update == Update::ReadOnly), ..described }
     }
 
-    fn synonyms(&self, names: &[&str]) -> Vec<Synonym> {
+    /// As on Kafka, the list starts where `first` has a value, and is empty if it has none.
+    fn synonyms(&self, first: &str, names: &[&str]) -> Vec<Synonym> {
         let synonym = |name: &str, text: &str, source| Synonym { name: name.into(), value: Some(text.into()), source };
         let mut synonyms = Vec::new();
         for (source, layer) in self.sources() {
@@ -122,7 +127,7 @@ impl Settings {
         }
         let default = |name: &&str| Some(synonym(name, BROKER.get(name)?.default?, Source::Default));
         synonyms.extend(names.iter().filter_map(default));
-        synonyms
+        synonyms.into_iter().skip_while(|synonym| synonym.name != first).collect()
     }
 
     fn sources(&self) -> [(Source, &Overrides); 3] {

@@ -64,7 +64,11 @@ impl Settings {
         if self.node_id < 0 {
             return Err(BROKER.require("broker.id")?.refuse(&self.node_id.to_string(), "a whole number of at least 0"));
         }
-        TopicConfig::resolve(self, &Overrides::new()).check()?;
+        let topic_defaults = TopicConfig::resolve(self, &Overrides::new());
+        if topic_defaults.retention_ms == 0 {
+            return Err(BROKER.require("log.retention.ms")?.refuse("0", "at least 1, or -1 to keep records for ever"));
+        }
+        topic_defaults.check()?;
         self.client_listeners(None).map(drop)
     }
 }

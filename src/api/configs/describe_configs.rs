@@ -6,7 +6,7 @@ use kafka_protocol::messages::describe_configs_response::{
 };
 use kafka_protocol::messages::{DescribeConfigsRequest, DescribeConfigsResponse};
 
-use super::admit;
+use super::{admit, check_kind};
 use crate::api::{Call, Handler, Status, text};
 use crate::config::{Described, Kind};
 use crate::security::Operation;
@@ -16,8 +16,11 @@ impl Handler for DescribeConfigsRequest {
 
     async fn handle(self, call: &Call<'_>) -> DescribeConfigsResponse {
         let mut response = DescribeConfigsResponse::default();
+        // One resource of a type that does not exist fails them all.
+        let kinds = self.resources.iter().try_for_each(|resource| check_kind(resource.resource_type));
         for resource in self.resources {
             let describe_all = async {
+                kinds.clone()?;
                 let admitted =
                     admit(call, Operation::DescribeConfigs, resource.resource_type, &resource.resource_name)?;
                 Ok(call.broker.describe_configs(&admitted).await?)

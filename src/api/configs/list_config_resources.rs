@@ -4,11 +4,9 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::list_config_resources_response::ConfigResource;
 use kafka_protocol::messages::{ListConfigResourcesRequest, ListConfigResourcesResponse};
 
-use super::{BROKER, BROKER_LOGGER, CLIENT_METRICS, GROUP, TOPIC};
+use super::{BROKER, GROUP, KINDS, TOPIC};
 use crate::api::{Call, Handler, text};
 use crate::security::{Operation, Resource};
-
-const KINDS: [i8; 5] = [GROUP, CLIENT_METRICS, BROKER_LOGGER, BROKER, TOPIC];
 
 impl Handler for ListConfigResourcesRequest {
     const VERSIONS: RangeInclusive<i16> = 0..=1;

@@ -7,15 +7,25 @@ mod list_config_resources;
 
 use super::{ApiError, Call, distinct, named_once};
 use crate::broker::Configurable;
-use crate::config::{Alteration, Edit, Scope};
+use crate::config::{Alteration, ConfigError, Edit, Scope};
 use crate::model::Quoted;
 use crate::security::{Operation, Resource};
+use crate::topic::TopicError;
 
 const TOPIC: i8 = 2;
 const BROKER: i8 = 4;
 const BROKER_LOGGER: i8 = 8;
 const CLIENT_METRICS: i8 = 16;
 const GROUP: i8 = 32;
+const KINDS: [i8; 5] = [GROUP, CLIENT_METRICS, BROKER_LOGGER, BROKER, TOPIC];
+
+fn check_kind(kind: i8) -> Result<(), ApiError> {
+    if KINDS.contains(&kind) {
+        Ok(())
+    } else {
+        Err(ApiError::invalid(format_args!("there is no resource type {kind}")))
+    }
+}
 
 fn admit(call: &Call<'_>, operation: Operation, kind: i8, name: &str) -> Result<Configurable, ApiError> {
     let resource = match kind {
@@ -34,8 +44,7 @@ fn admit(call: &Call<'_>, operation: Operation, kind: i8, name: &str) -> Result<
         }
         (BROKER, _) => Err(ApiError::invalid(format_args!("{} is not the id of a broker here", Quoted(name)))),
         (BROKER_LOGGER, _) => Err(ApiError::invalid("Ottla has no loggers to configure")),
-        (CLIENT_METRICS, _) => Err(ApiError::invalid("Ottla does not collect metrics from clients")),
-        _ => Err(ApiError::invalid(format_args!("there is no resource type {kind}"))),
+        _ => check_kind(kind).and(Err(ApiError::invalid("Ottla does not collect metrics from clients"))),
     }
 }
 
@@ -57,13 +66,23 @@ async fn alter_all(
     let repeated: std::collections::HashMap<_, _> = named.into_iter().collect();
     let mut outcomes = Vec::new();
     for Altering { kind, name, edits } in resources {
-        let alter = async {
-            named_once(repeated[&(kind, name)], "resource")?;
-            let edits = edits?;
-            named_once(distinct(&edits, |(name, _)| name.clone()).len() < edits.len(), "config")?;
-            let resource = admit(call, Operation::AlterConfigs, kind, name)?;
-            Ok(call.broker.alter_configs(resource, &Alteration { resets_others, edits }, validate_only).await?)
-        };
+        let alter =
+            async {
+                named_once(repeated[&(kind, name)], "resource")?;
+                let edits = edits?;
+                named_once(distinct(&edits, |(name, _)| name.clone()).len() < edits.len(), "config")?;
+                let resource = admit(call, Operation::AlterConfigs, kind, name)?;
+                if (kind, name) == (TOPIC, "") {
+                    return Err(ApiError::invalid("a topic's configs need the topic's name"));
+                }
+                match call.broker.alter_configs(resource, &Alteration { resets_others, edits }, validate_only).await {
+                    // Kafka's code for a broker config that cannot be put in force, as against one that cannot be edited.
+                    Err(TopicError::Config(
+                        error @ (ConfigError::BadValue { .. } | ConfigError::NotDynamic { .. }),
+                    )) if kind == BROKER => Err(ApiError::invalid(error)),
+                    outcome => Ok(outcome?),
+                }
+            };
         outcomes.push(alter.await);
     }
     outcomes

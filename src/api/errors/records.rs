@@ -42,7 +42,9 @@ impl KafkaError for BatchError {
                 ResponseError::InvalidTimestamp
             }
             Self::UnknownCodec(_) | Self::Undecodable { .. } => ResponseError::UnknownServerError,
-            Self::Truncated | Self::OldFormat(_) | Self::Invalid(_) | Self::Records(_) => ResponseError::InvalidRecord,
+            Self::Truncated | Self::SeveralBatches | Self::OldFormat(_) | Self::Invalid(_) | Self::Records(_) => {
+                ResponseError::InvalidRecord
+            }
         }
     }
 }
@@ -66,7 +68,7 @@ impl ProduceError {
     /// Whether Kafka gives the partition's real log start with this error, which idempotent producers act on.
     pub fn reports_log_start(&self) -> bool {
         match self {
-            Self::Batch(error) => matches!(error, BatchError::Records(_)),
+            Self::Batch(error) => matches!(error, BatchError::Records(_) | BatchError::Invalid(_)),
             Self::Append(error) => error.kind() != ResponseError::KafkaStorageError,
             _ => false,
         }

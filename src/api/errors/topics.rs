@@ -2,7 +2,6 @@ use kafka_protocol::ResponseError;
 
 use super::KafkaError;
 use crate::broker::{DeleteRecordsError, NotCoordinator};
-use crate::config::ConfigError;
 use crate::topic::TopicError;
 
 impl KafkaError for TopicError {
@@ -24,7 +23,6 @@ impl KafkaError for TopicError {
             Self::AllReplicasStopped => ResponseError::EligibleLeadersNotAvailable,
             Self::NoReassignment => ResponseError::NoReassignmentInProgress,
             Self::DeletionDisabled => ResponseError::TopicDeletionDisabled,
-            Self::Config(ConfigError::NotDynamic { .. }) => ResponseError::InvalidRequest,
             Self::Config(_) => ResponseError::InvalidConfig,
             Self::Storage(error) => error.kind(),
         }

@@ -1,6 +1,8 @@
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use kafka_protocol::ResponseError;
 use kafka_protocol::messages::fetch_response::{AbortedTransaction, FetchableTopicResponse, PartitionData};
 use kafka_protocol::messages::{FetchRequest, FetchResponse};
 
@@ -8,17 +10,23 @@ use super::{claimed_epoch, isolation};
 use crate::api::errors::KafkaError;
 use crate::api::{Call, Handler, at_least_zero, text, topic_ref};
 use crate::broker::{self, FetchKey, FetchPosition, Fetched, PartitionError, Payload, TopicRef};
-use crate::model::Isolation;
+use crate::model::{Isolation, TopicId};
 use crate::security::{Operation, Quota};
 
 impl Handler for FetchRequest {
     const VERSIONS: RangeInclusive<i16> = 4..=18;
 
     async fn handle(self, call: &Call<'_>) -> FetchResponse {
+        let named: HashSet<_> = self.topics.iter().map(|topic| TopicId(topic.topic_id)).collect();
         let mut request = translate(self, call.connection.node, call.version >= 13);
         request.max_bytes = call.affordable_bytes(request.max_bytes);
-        let admit =
-            |topic: &_| call.topic(Operation::Read, topic).map_err(|error| PartitionError::NotAdmitted(error.code()));
+        let admit = |topic: &_| {
+            call.topic(Operation::Read, topic).map_err(|error| match (error.kind, topic) {
+                // Only the session names it, so it was known once.
+                (ResponseError::UnknownTopicId, TopicRef::Id(id)) if !named.contains(id) => PartitionError::Deleted,
+                _ => PartitionError::NotAdmitted(error.code()),
+            })
+        };
         let isolation = request.isolation;
         let reply = match call.broker.fetch(request, &admit, call.fetch_interrupt()).await {
             Ok(reply) => reply,
@@ -52,7 +60,7 @@ fn translate(request: FetchRequest, node: i32, by_topic_id: bool) -> broker::Fet
             let position = FetchPosition {
                 offset: wanted.fetch_offset,
                 max_bytes: at_least_zero(wanted.partition_max_bytes),
-                leader_epoch: claimed_epoch(wanted.current_leader_epoch),
+                leader_epoch: claimed_epoch(wanted.current_leader_epoch.max(-1)),
             };
             (FetchKey { topic: topic.clone(), partition: wanted.partition }, position)
         }));
@@ -82,7 +90,10 @@ fn partition_data(call: &Call<'_>, outcome: Result<Fetched, PartitionError>, iso
     let Fetched { offsets, records, aborted } = match outcome {
         Ok(fetched) => fetched,
         Err(error) => {
+            // Kafka leaves the list empty, not null, where it did not get as far as reading.
+            let is_unread = matches!(error, PartitionError::NotAdmitted(_) | PartitionError::UnknownPartition { .. });
             return data
+                .with_aborted_transactions(is_unread.then(Vec::new))
                 .with_error_code(error.kind().code())
                 .with_high_watermark(-1)
                 .with_records(Some(call.records(None)));

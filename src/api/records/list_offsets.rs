@@ -1,4 +1,3 @@
-use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -8,7 +7,7 @@ use kafka_protocol::messages::list_offsets_response::{ListOffsetsPartitionRespon
 use kafka_protocol::messages::{ListOffsetsRequest, ListOffsetsResponse};
 
 use super::{claimed_epoch, isolation};
-use crate::api::{ApiError, Call, Handler, named_once};
+use crate::api::{ApiError, Call, Handler, by_topic, distinct, named_once};
 use crate::broker::{LiveTopic, OffsetQuery};
 use crate::model::Isolation;
 use crate::partition::TimedOffset;
@@ -18,19 +17,13 @@ impl Handler for ListOffsetsRequest {
     const VERSIONS: RangeInclusive<i16> = 1..=11;
 
     async fn handle(self, call: &Call<'_>) -> ListOffsetsResponse {
-        let mut mentions = HashMap::<_, usize>::new();
-        for topic in &self.topics {
-            for wanted in &topic.partitions {
-                *mentions.entry((&topic.name, wanted.partition_index)).or_default() += 1;
-            }
-        }
-
         let mut response = ListOffsetsResponse::default();
-        for topic in &self.topics {
-            let admitted = call.topic_named(Operation::Describe, &topic.name);
-            let results = topic.partitions.iter().map(|wanted| {
-                let outcome = named_once(mentions[&(&topic.name, wanted.partition_index)] > 1, "partition")
-                    .and_then(|()| find(call, &admitted, wanted, isolation(self.isolation_level)));
+        for (name, partitions) in by_topic(self.topics.into_iter().map(|topic| (topic.name, topic.partitions))) {
+            let admitted = call.topic_named(Operation::Describe, &name);
+            let partitions = distinct(partitions.into_iter().flatten(), |wanted| wanted.partition_index);
+            let results = partitions.into_iter().map(|(wanted, repeated)| {
+                let outcome = named_once(repeated, "partition")
+                    .and_then(|()| find(call, &admitted, &wanted, isolation(self.isolation_level)));
                 let result = ListOffsetsPartitionResponse::default().with_partition_index(wanted.partition_index);
                 match outcome {
                     Ok(Some((found, epoch))) => result
@@ -41,7 +34,7 @@ impl Handler for ListOffsetsRequest {
                     Err(error) => result.with_error_code(error.code()),
                 }
             });
-            let named = ListOffsetsTopicResponse::default().with_name(topic.name.clone());
+            let named = ListOffsetsTopicResponse::default().with_name(name);
             response.topics.push(named.with_partitions(results.collect()));
         }
         response

@@ -2,6 +2,7 @@ use std::ops::RangeInclusive;
 
 use anyhow::ensure;
 use bytes::Bytes;
+use indexmap::IndexMap;
 use kafka_protocol::messages::produce_response::{
     BatchIndexAndErrorMessage, PartitionProduceResponse, TopicProduceResponse,
 };
@@ -10,7 +11,7 @@ use kafka_protocol::protocol::Decodable;
 use kafka_protocol::protocol::buf::ByteBuf;
 
 use crate::api::errors::KafkaError;
-use crate::api::{Call, Handler, text, topic_ref};
+use crate::api::{Call, Handler, by_topic, text, topic_ref};
 use crate::batch::{Batch, BatchError, Codec};
 use crate::broker::{LiveTopic, ProduceError, Produced, Written};
 use crate::security::{Operation, Quota};
@@ -34,10 +35,18 @@ impl Handler for ProduceRequest {
         let mut response = ProduceResponse::default();
         // Each is a place in the response, and the write that will fill it.
         let (mut writes, mut bytes) = (Vec::new(), 0);
-        for data in self.topic_data {
-            let topic = call.topic(Operation::Write, &topic_ref(call.version >= 13, &data.name, data.topic_id));
-            let mut results = Vec::with_capacity(data.partition_data.len());
-            for data in data.partition_data {
+        let named = self.topic_data.into_iter().map(|data| ((data.name, data.topic_id), data.partition_data));
+        for ((name, id), partitions) in by_topic(named) {
+            let topic = call.topic(Operation::Write, &topic_ref(call.version >= 13, &name, id));
+            let mut partitions: Vec<_> = partitions.into_iter().flatten().collect();
+            if partitions.len() > 1 {
+                // As on Kafka, the last mention of a partition counts. The broker's own choice may be asked for often.
+                let key = |place, index| (index, (index == -1 && !call.broker.settings().strict).then_some(place));
+                let last = partitions.into_iter().enumerate().map(|(place, data)| (key(place, data.index), data));
+                partitions = IndexMap::<_, _>::from_iter(last).into_values().collect();
+            }
+            let mut results = Vec::with_capacity(partitions.len());
+            for data in partitions {
                 let mut result = PartitionProduceResponse::default().with_index(data.index).with_base_offset(-1);
                 let records = data.records.unwrap_or_default();
                 bytes += records.len();
@@ -49,8 +58,8 @@ impl Handler for ProduceRequest {
                 results.push(result);
             }
             // A copy, so that the frame is free while the reply waits for its sync.
-            let name = text(data.name.as_str()).into();
-            let named = TopicProduceResponse::default().with_name(name).with_topic_id(data.topic_id);
+            let name = text(name.as_str()).into();
+            let named = TopicProduceResponse::default().with_name(name).with_topic_id(id);
             response.responses.push(named.with_partition_responses(results));
         }
         response.throttle_time_ms = call.charge(Quota::ProducedBytes, bytes);

@@ -1,6 +1,7 @@
 use std::ops::RangeInclusive;
 
 use bytes::{BufMut, BytesMut};
+use kafka_protocol::ResponseError;
 use kafka_protocol::messages::create_topics_request::CreatableTopic;
 use kafka_protocol::messages::create_topics_response::{CreatableTopicConfigs, CreatableTopicResult};
 use kafka_protocol::messages::{CreateTopicsRequest, CreateTopicsResponse};
@@ -9,13 +10,16 @@ use kafka_protocol::protocol::{Decodable, Encodable};
 
 use super::node_ids;
 use crate::api::wire::encode_without_throttle_time;
-use crate::api::{Call, Handler, Status, distinct, finish, named_once, text};
+use crate::api::{ApiError, Call, Handler, Status, distinct, finish, named_once, text};
 use crate::model::Metered;
 use crate::security::{Operation, Resource};
 use crate::topic::{NewTopic, Placement, Topic};
 
 /// Kafka 4 dropped the versions before this one, and some clients still send them.
 const OLDEST_KAFKA_VERSION: i16 = 2;
+
+/// Kafka's limit, past which it refuses every topic of the request.
+const MAX_PARTITIONS_PER_REQUEST: i64 = 10_000;
 
 impl Handler for CreateTopicsRequest {
     const VERSIONS: RangeInclusive<i16> = 0..=7;
@@ -50,8 +54,10 @@ impl Handler for CreateTopicsRequest {
     async fn handle(self, call: &Call<'_>) -> CreateTopicsResponse {
         let wanted = distinct(&self.topics, |topic| topic.name.clone());
         let translated: Vec<_> = wanted.iter().map(|(topic, repeated)| (translate(topic), *repeated)).collect();
+        let size = check_size(call, translated.iter().filter(|(_, repeated)| !repeated).map(|(new, _)| new));
         let start = |(new, repeated): &'_ (NewTopic, bool)| {
-            named_once(*repeated, "topic")
+            size.clone()
+                .and(named_once(*repeated, "topic"))
                 .and(call.admit_creation(&new.name))
                 .and(call.admit_mutation(call.version >= 6))
         };
@@ -71,6 +77,21 @@ impl Handler for CreateTopicsRequest {
             response.topics.push(result.with_error_code(outcome.code()).with_error_message(outcome.message()));
         }
         response
+    }
+}
+
+fn check_size<'a>(call: &Call<'_>, topics: impl Iterator<Item = &'a NewTopic>) -> Result<(), ApiError> {
+    let count = |Placement { partition_count, assignments, .. }: &Placement| match partition_count {
+        _ if !assignments.is_empty() => assignments.len() as i64,
+        -1 => call.broker.settings().num_partitions.into(),
+        asked => (*asked).max(0).into(),
+    };
+    match topics.map(|topic| count(&topic.placement)).sum() {
+        ..=MAX_PARTITIONS_PER_REQUEST => Ok(()),
+        total => Err(ApiError::new(
+            ResponseError::PolicyViolation,
+            format_args!("one request may create {MAX_PARTITIONS_PER_REQUEST} partitions, not {total}: add more later"),
+        )),
     }
 }
 
@@ -94,7 +115,7 @@ fn describe(call: &Call<'_>, topic: &Topic) -> CreatableTopicResult {
         return result;
     }
     if !call.may(Operation::DescribeConfigs, Resource::topic(&topic.name)) {
-        return result.with_topic_config_error_code(kafka_protocol::ResponseError::TopicAuthorizationFailed.code());
+        return result.with_topic_config_error_code(ResponseError::TopicAuthorizationFailed.code());
     }
     let mut configs = call.broker.settings().describe_topic(&topic.overrides);
     configs.sort_unstable_by(|first, second| first.name.cmp(&second.name));

@@ -33,11 +33,24 @@ impl Handler for DeleteTopicsRequest {
 
     async fn handle(self, call: &Call<'_>) -> DeleteTopicsResponse {
         let by_name = self.topic_names.into_iter().map(|name| DeleteTopicState::default().with_name(Some(name)));
-        let mut started = Vec::new();
-        for (named, repeated) in distinct(by_name.chain(self.topics), |named| (named.name.clone(), named.topic_id)) {
+        let mut resolved = Vec::new();
+        // An entry that names no topic, or names it both ways, is answered each time it appears.
+        let key = |(place, named): &(usize, DeleteTopicState)| {
+            (named.name.clone(), named.topic_id, (named.name.is_some() != named.topic_id.is_nil()).then_some(*place))
+        };
+        for ((_, named), repeated) in distinct(by_name.chain(self.topics).enumerate(), key) {
             let mut result = DeletableTopicResult::default().with_name(named.name).with_topic_id(named.topic_id);
             let found = named_once(repeated, "topic").and_then(|()| find(call, &mut result));
-            let found = found.and_then(|id| call.admit_mutation(call.version >= 5).map(|()| id));
+            resolved.push((result, found));
+        }
+
+        // One entry may have the name of a topic and another its id.
+        let key = |(place, (_, found)): &(usize, (_, Result<TopicId, ApiError>))| found.clone().map_err(|_| *place);
+        let mut started = Vec::new();
+        for ((_, (result, found)), repeated) in distinct(resolved.into_iter().enumerate(), key) {
+            let found = named_once(repeated, "topic")
+                .and(found)
+                .and_then(|id| call.admit_mutation(call.version >= 5).map(|()| id));
             started.push((result, found.map(|id| call.broker.delete_topic(id))));
         }
 

@@ -40,11 +40,12 @@ impl Handler for DescribeTopicPartitionsRequest {
             if room == 0 {
                 return response.with_next_cursor(Some(resume_at(0)));
             }
+            let operations = call.authorized_operations(true, Resource::topic(name));
             let legal = check_name(name).map_err(ApiError::from);
             let topic = match legal.and_then(|()| call.topic_named(Operation::Describe, name)) {
                 Ok(topic) => topic,
                 Err(error) => {
-                    response.topics.push(failed(name, &error));
+                    response.topics.push(failed(name, &error).with_topic_authorized_operations(operations));
                     continue;
                 }
             };
@@ -58,7 +59,7 @@ impl Handler for DescribeTopicPartitionsRequest {
                     .with_topic_id(topic.spec.id.0)
                     .with_is_internal(topic.spec.is_internal())
                     .with_partitions((start..end).map(|partition| describe(&topic, partition)).collect())
-                    .with_topic_authorized_operations(call.authorized_operations(true, Resource::topic(name))),
+                    .with_topic_authorized_operations(operations),
             );
             if end < count {
                 return response.with_next_cursor(Some(resume_at(end)));

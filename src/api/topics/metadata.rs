@@ -54,7 +54,9 @@ impl Handler for MetadataRequest {
                 for (lookup, (name, _)) in lookups.into_iter().zip(&names) {
                     response.topics.push(match lookup.await {
                         Ok(topic) => describe(&topic),
-                        Err(error) => failed(Some(name.clone()), &error),
+                        Err(error) => failed(Some(name.clone()), &error).with_topic_authorized_operations(
+                            call.authorized_operations(wants_operations, Resource::topic(name)),
+                        ),
                     });
                 }
             }

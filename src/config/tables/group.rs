@@ -87,7 +87,7 @@ static OTHERS: &[Property] = &[
         .floor("group.share.min.assignment.interval.ms")
         .ceiling("group.share.max.assignment.interval.ms"),
     boolean("share.assignor.offload.enable").or("true").inherits(&["group.share.assignor.offload.enable"]).internal(),
-    string("streams.assignor.name").inherits(&["group.streams.assignors"]),
+    string("streams.assignor.name").or("sticky").inherits(&["group.streams.assignors"]),
     boolean("streams.assignor.offload.enable")
         .or("true")
         .inherits(&["group.streams.assignor.offload.enable"])

@@ -9,12 +9,14 @@ mod cli;
 mod client;
 mod config;
 mod disk;
+mod group;
 mod log;
 mod model;
 mod net;
 mod partition;
 mod security;
 mod server;
+mod share;
 mod topic;
 mod transaction;
 

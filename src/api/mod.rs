@@ -7,11 +7,16 @@ mod cluster;
 mod configs;
 mod dispatch;
 mod errors;
+mod groups;
+mod offsets;
 mod records;
 mod registry;
+mod rosters;
 mod security;
+mod shares;
 mod throttling;
 mod topics;
+mod transactions;
 mod wire;
 
 use std::hash::Hash;

@@ -190,8 +190,18 @@ impl Hosted for Topics {
 
     fn on_effect(broker: &Arc<Broker>, control: &mut Control, effect: topic::Effect) {
         match effect {
-            topic::Effect::Changed(topic) => broker.publish_topic(&control.state, topic),
-            topic::Effect::Deleted(topic) => broker.withdraw_topic(&topic),
+            topic::Effect::Changed(topic) => {
+                let count_before =
+                    broker.topic(&TopicRef::Id(topic.id)).ok().map(|earlier| earlier.spec.partition_count);
+                broker.publish_topic(&control.state, Arc::clone(&topic));
+                if count_before != Some(topic.partition_count) {
+                    broker.tell_groups_of_topic(control, &topic.name, count_before.is_some());
+                }
+            }
+            topic::Effect::Deleted(topic) => {
+                broker.withdraw_topic(&topic);
+                broker.tell_groups_of_topic(control, &topic.name, false);
+            }
             topic::Effect::NodesChanged => broker.republish_topics(&control.state),
             topic::Effect::LogStartMoved(id, offset) => {
                 if let Ok(cell) = broker.cell(id) {

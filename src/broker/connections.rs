@@ -8,8 +8,10 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use tokio::sync::SetOnce;
 
+use super::groups::Pace;
 use super::{Broker, Identity};
 use crate::config::Endpoint;
+use crate::group::{Caller, Client};
 use crate::model::ConnectionId;
 
 pub struct Connection {
@@ -21,6 +23,7 @@ pub struct Connection {
     advertised: Endpoint,
     /// The name and version of the client's library, which ApiVersions carries from v3.
     pub software: OnceLock<(String, String)>,
+    pub(super) pace: Mutex<Pace>,
     client_id: Mutex<Arc<str>>,
     identity: Mutex<Identity>,
     /// Whether it was the peer that closed.
@@ -44,6 +47,12 @@ impl Connection {
 
     pub fn identity(&self) -> Identity {
         self.identity.lock().clone()
+    }
+
+    /// This client, as a group knows it.
+    pub fn caller(&self) -> Caller {
+        let Identity { principal, host } = self.identity();
+        Caller { client: Client { id: self.client_id(), host, principal }, connection: self.id }
     }
 
     /// Where this client reaches a node.
@@ -86,6 +95,7 @@ impl Broker {
             node: self.start_settings.node_id,
             advertised,
             software: OnceLock::new(),
+            pace: Mutex::default(),
             client_id: Mutex::default(),
             identity: Mutex::new(Identity::anonymous(peer.ip())),
             closed: SetOnce::new(),
@@ -98,6 +108,10 @@ impl Broker {
     pub fn disconnect(self: &Arc<Self>, connection: &Connection, by_peer: bool) {
         if connection.closed.set(by_peer).is_ok() {
             self.connections.open.lock().remove(&connection.id);
+            self.close_share_sessions(connection.id);
+            if by_peer {
+                self.tell_groups_of_close(connection);
+            }
         }
     }
 }

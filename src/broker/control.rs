@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::groups::Parked;
 use super::journal::Journal;
 use super::state::{Member, State, Timer};
 use super::sync::Round;
@@ -41,6 +42,7 @@ pub struct Control {
     pub state: State,
     pub timers: Timers<Timer>,
     pub journal: Journal,
+    pub parked: Parked,
     /// The sync round that covers everything in the journal.
     round: Round,
     /// Each waits until the journal is synced to its position.
@@ -49,7 +51,14 @@ pub struct Control {
 
 impl Control {
     pub fn new(state: State, journal: Journal) -> Self {
-        Self { state, timers: Timers::default(), journal, round: Round::default(), effects: VecDeque::new() }
+        Self {
+            state,
+            timers: Timers::default(),
+            journal,
+            parked: Parked::default(),
+            round: Round::default(),
+            effects: VecDeque::new(),
+        }
     }
 
     pub fn resume(&mut self, broker: &Arc<Broker>) -> Result<(), StorageError> {

@@ -11,6 +11,7 @@ mod configs;
 mod connections;
 mod control;
 mod fetch;
+mod groups;
 mod journal;
 mod lookup;
 mod nodes;
@@ -18,10 +19,12 @@ mod partitions;
 mod produce;
 mod quotas;
 mod security;
+mod shares;
 mod state;
 mod sync;
 mod timers;
 mod topics;
+mod transactions;
 mod watch;
 
 use std::collections::HashMap;
@@ -36,11 +39,13 @@ pub use cleanup::CleanupError;
 pub use configs::Configurable;
 pub use connections::Connection;
 pub use fetch::{FetchKey, FetchPosition, FetchRequest, Fetched, Payload, SessionError};
+pub use groups::Lag;
 pub use lookup::OffsetQuery;
 pub use nodes::NotCoordinator;
 pub use partitions::PartitionError;
 pub use produce::{ProduceError, Produced, Written};
 pub use security::SecurityError;
+pub use shares::{DeliveryError, ShareFetchLimits, ShareSessionError, ShareTurn, SharedRecords};
 pub use topics::DeleteRecordsError;
 
 use self::access::Access;
@@ -50,10 +55,12 @@ use self::connections::Connections;
 use self::control::Control;
 use self::fetch::Sessions;
 use self::journal::Journal;
+use self::shares::ShareSessions;
 use self::state::State;
 use self::sync::Syncer;
 use crate::config::Settings;
 use crate::disk::{DataFolder, Disk};
+use crate::group::explain::Histories;
 use crate::model::StorageError;
 pub use crate::security::Identity;
 use crate::security::Policy;
@@ -79,6 +86,8 @@ pub struct Broker {
     cleanup: Arc<Schedule>,
     connections: Connections,
     fetch_sessions: Mutex<Sessions>,
+    share_sessions: Mutex<ShareSessions>,
+    histories: Mutex<Histories>,
 }
 
 impl Broker {
@@ -102,6 +111,8 @@ impl Broker {
             syncer: Syncer::default(),
             connections: Connections::default(),
             fetch_sessions: Mutex::default(),
+            share_sessions: Mutex::default(),
+            histories: Mutex::default(),
         });
         broker.control.lock().resume(&broker)?;
         tokio::spawn(Arc::clone(&broker).run_timers());

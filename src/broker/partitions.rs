@@ -1,5 +1,6 @@
 //! A partition behind its lock: opened on first use, and watched by waiting readers.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
@@ -12,6 +13,7 @@ use super::{Broker, TopicRef, clock};
 use crate::disk::{Disk, SyncJob};
 use crate::model::{StorageError, TopicPartition};
 use crate::partition::{Partition, ReadError};
+use crate::transaction::Ticket;
 
 /// Why a request could not reach a partition's records.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -51,6 +53,8 @@ pub struct PartitionCell {
     disk: Disk,
     /// Guarded by the sync queue's lock.
     pub queued_for_sync: AtomicBool,
+    /// The open transactions that may write here, by producer id. A batch or a marker checks it under `inner`.
+    pub admitted: Mutex<HashMap<i64, Ticket>>,
     inner: Mutex<Inner>,
     schedule: Arc<Schedule>,
     /// Held while files are removed or rewritten without the partition's lock.
@@ -86,6 +90,7 @@ impl PartitionCell {
             id,
             disk: broker.folder.disk.clone(),
             queued_for_sync: AtomicBool::new(false),
+            admitted: Mutex::default(),
             inner: Mutex::new(inner),
             schedule: Arc::clone(&broker.cleanup),
             cleaning: Mutex::new(()),
@@ -116,7 +121,13 @@ impl PartitionCell {
     fn open(&self, slot: &mut Slot) -> Result<(), StorageError> {
         let Slot::Closed { log_start, last_failure } = slot else { return Ok(()) };
         // Recovery after a crash can take a while, and other connections share this thread.
-        match tokio::task::block_in_place(|| Partition::open(self.disk.clone(), self.id, *log_start, clock::now())) {
+        let open = || {
+            let mut partition = Partition::open(self.disk.clone(), self.id, *log_start, clock::now())?;
+            // Nothing else would ever end a transaction that the journal does not know.
+            partition.abort_unless(|producer| self.admitted.lock().contains_key(&producer.id), clock::now())?;
+            Ok::<_, StorageError>(partition)
+        };
+        match tokio::task::block_in_place(open) {
             Ok(mut partition) => {
                 self.disk.fill_reserve();
                 partition.watch_clock_since(self.schedule.started);

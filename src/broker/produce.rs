@@ -9,7 +9,8 @@ use super::sync::Round;
 use super::{Broker, LiveTopic, PartitionError, clock};
 use crate::batch::{Attributes, Batch, BatchError, Builder, Codec, Header};
 use crate::model::{Now, StorageError};
-use crate::partition::{AppendError, AppendOptions};
+use crate::partition::{AppendError, AppendOptions, Appended, Offsets};
+use crate::transaction::{Protocol, TransactionError};
 
 /// Asks the broker to choose each record's partition.
 const ANY_PARTITION: i32 = -1;
@@ -25,12 +26,16 @@ pub enum ProduceError {
     InvalidAcks(i16),
     #[error("only {live} of the partition's replicas are running, and min.insync.replicas asks for {needed}")]
     NotEnoughReplicas { live: usize, needed: usize },
+    #[error("a request with a transactional batch must name its transactional id")]
+    TransactionUnnamed,
     #[error("zstd needs Produce v7 or later")]
     ZstdTooEarly,
     #[error("the topic is internal, and clients cannot write to it")]
     InternalTopic,
     #[error("a batch with a producer id must name its partition, since sequence numbers count within one")]
     PartitionNeeded,
+    #[error(transparent)]
+    Transaction(#[from] TransactionError),
     #[error(transparent)]
     Batch(#[from] BatchError),
     #[error(transparent)]
@@ -43,10 +48,22 @@ impl From<StorageError> for ProduceError {
     }
 }
 
+impl ProduceError {
+    /// The failure of the disk behind this error, if that is what it is.
+    pub(super) fn storage_failure(&self) -> Option<&StorageError> {
+        match self {
+            Self::Partition(PartitionError::Storage(error)) | Self::Append(AppendError::Storage(error)) => Some(error),
+            _ => None,
+        }
+    }
+}
+
 /// A partition that exists, or a topic whose partitioner will choose.
 pub struct Destination<'a> {
     topic: &'a LiveTopic,
     cell: Option<&'a Arc<PartitionCell>>,
+    /// The rules for a batch that is part of a transaction.
+    pub protocol: Protocol,
 }
 
 /// Where a produced batch's first record went.
@@ -87,11 +104,15 @@ impl Destination<'_> {
 impl Broker {
     pub fn destination<'a>(&self, topic: &'a LiveTopic, partition: i32) -> Result<Destination<'a>, PartitionError> {
         let chosen_by_broker = partition == ANY_PARTITION && !self.start_settings.strict;
-        Ok(Destination { topic, cell: if chosen_by_broker { None } else { Some(topic.partition(partition)?) } })
+        Ok(Destination {
+            topic,
+            cell: if chosen_by_broker { None } else { Some(topic.partition(partition)?) },
+            protocol: Protocol::Old,
+        })
     }
 
     pub fn produce(self: &Arc<Self>, destination: Destination<'_>, batch: Batch) -> Result<Written, ProduceError> {
-        let Destination { topic, cell } = destination;
+        let Destination { topic, cell, protocol } = destination;
         if topic.spec.is_internal() {
             return Err(ProduceError::InternalTopic);
         }
@@ -100,7 +121,7 @@ impl Broker {
         let validate = || batch.validate(&topic.config, now.wall_ms);
         let batch = if slow { tokio::task::block_in_place(validate) } else { validate() }?;
         match cell {
-            Some(cell) => self.append(topic, cell, batch, now),
+            Some(cell) => self.append(topic, cell, batch, protocol, now),
             None => self.spread(topic, &batch, now),
         }
     }
@@ -122,14 +143,29 @@ impl Broker {
         topic: &LiveTopic,
         cell: &Arc<PartitionCell>,
         mut batch: Batch,
+        protocol: Protocol,
         now: Now,
     ) -> Result<Written, ProduceError> {
         batch.header.leader_epoch = topic.lead(cell.id.partition).epoch;
         let stamped_by_broker = batch.header.attributes.has(Attributes::LOG_APPEND_TIME);
         let (appended, offsets) = cell.with(|partition| {
-            let appended = partition.append(batch, &topic.config, AppendOptions::default(), now);
-            appended.map(|appended| (appended, partition.offsets()))
+            if batch.header.is_transactional() {
+                self.check_admitted(cell, partition, &batch.header, protocol)?;
+            }
+            let options = AppendOptions { transactions_v2: protocol == Protocol::V2 };
+            Ok::<_, ProduceError>((partition.append(batch, &topic.config, options, now)?, partition.offsets()))
         })??;
+        Ok(self.sync_written(cell, appended, offsets, stamped_by_broker))
+    }
+
+    /// Asks for the sync that a write needs, if it needs one.
+    pub(super) fn sync_written(
+        self: &Arc<Self>,
+        cell: &Arc<PartitionCell>,
+        appended: Appended,
+        offsets: Offsets,
+        stamped_by_broker: bool,
+    ) -> Written {
         let produced = Produced {
             partition: cell.id.partition,
             base_offset: appended.base_offset,
@@ -141,7 +177,7 @@ impl Broker {
             written.round = self.sync_partition(cell);
             written.unsynced.push((Arc::clone(cell), appended.end_offset));
         }
-        Ok(written)
+        written
     }
 
     /// Sends each record where the topic's partitioner puts it, keeping their order within a partition.
@@ -161,7 +197,7 @@ impl Broker {
         let codec = batch.header.attributes.codec()?;
         let mut all: Option<Written> = None;
         for (partition, builder) in builders {
-            let written = self.append(topic, topic.partition(partition)?, builder.finish(codec), now)?;
+            let written = self.append(topic, topic.partition(partition)?, builder.finish(codec), Protocol::Old, now)?;
             match &mut all {
                 None => all = Some(written),
                 Some(all) => {

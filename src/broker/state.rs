@@ -7,9 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::Broker;
 use super::control::{Control, Hosted};
 use crate::config::Configs;
+use crate::group::{self, Groups};
 use crate::model::{Machine, Now, StorageError};
 use crate::security::Security;
-use crate::topic::Topics;
+use crate::share::Shares;
+use crate::topic::{self, Topics};
+use crate::transaction::{self, Transactions};
 
 /// A machine's place in [`State`], [`Record`] and [`Timer`].
 pub trait Member: Machine {
@@ -67,13 +70,13 @@ macro_rules! machines {
 
         impl Control {
             pub fn resume_machines(&mut self, broker: &Arc<Broker>, now: Now) -> Result<(), StorageError> {
-                $($machine::resume(broker, self, now)?;)*
+                $(<$machine as Hosted>::resume(broker, self, now)?;)*
                 Ok(())
             }
 
             pub fn fire(&mut self, broker: &Arc<Broker>, timer: Timer, now: Now) -> Result<(), StorageError> {
                 match timer {
-                    $(Timer::$machine(timer) => $machine::on_timer(broker, self, timer, now),)*
+                    $(Timer::$machine(timer) => <$machine as Hosted>::on_timer(broker, self, timer, now),)*
                 }
             }
         }
@@ -85,9 +88,25 @@ machines! {
     topics: Topics,
     configs: Configs,
     security: Security,
+    groups: Groups,
+    transactions: Transactions,
+    shares: Shares,
 }
 
 impl State {
     /// Runs before the record's own machine applies it, so that one record changes several machines atomically.
-    fn tell_siblings(&mut self, _record: &Record) {}
+    fn tell_siblings(&mut self, record: &Record) {
+        match record {
+            Record::Topics(topic::Record::Deleted(id)) => {
+                self.groups.forget_topic(*id);
+                self.transactions.forget_topic(*id);
+                self.shares.forget_topic(*id);
+            }
+            Record::Groups(group::Record::Deleted(id)) => self.shares.forget_group(id),
+            Record::Transactions(transaction::Record::Completed { producer_id, outcome, .. }) => {
+                self.groups.end_transaction(*producer_id, *outcome);
+            }
+            _ => {}
+        }
+    }
 }

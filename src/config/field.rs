@@ -1,6 +1,11 @@
 //! The Rust types that properties are read into.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::property::{Property, items, trim};
+use crate::model::Isolation;
 
 pub trait Field: Default {
     fn parse(text: &str) -> Option<Self>;
@@ -52,6 +57,50 @@ impl Field for CleanupPolicy {
     fn parse(text: &str) -> Option<Self> {
         let has = |policy| items(text).any(|item| item == policy);
         Some(Self { delete: has("delete"), compact: has("compact") })
+    }
+}
+
+impl Field for Isolation {
+    fn parse(text: &str) -> Option<Self> {
+        Some(if text == "read_committed" { Self::ReadCommitted } else { Self::ReadUncommitted })
+    }
+}
+
+/// Where a share group starts in a partition.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OffsetReset {
+    #[default]
+    Latest,
+    Earliest,
+    ByDuration {
+        millis: i64,
+    },
+}
+
+impl Field for OffsetReset {
+    fn parse(text: &str) -> Option<Self> {
+        // Java's durations: days at most, and a fraction only of seconds.
+        static BY_DURATION: LazyLock<Regex> = LazyLock::new(|| {
+            let time = r"T(?:([0-9]+)H)?(?:([0-9]+)M)?(?:([0-9]+(?:[.,][0-9]{0,9})?)S)?";
+            Regex::new(&format!("^by_duration:(?i-u)P(?:([0-9]+)D)?(?:{time})?$")).expect("a valid pattern")
+        });
+        match text {
+            "latest" => Some(Self::Latest),
+            "earliest" => Some(Self::Earliest),
+            _ if text.ends_with(['P', 'p', 'T', 't']) => None,
+            _ => {
+                let parts = BY_DURATION.captures(text)?;
+                let amounts = parts
+                    .iter()
+                    .skip(1)
+                    .map(|part| part.map_or(Ok(0.0), |part| part.as_str().replace(',', ".").parse()));
+                let millis = amounts
+                    .zip([864e5, 36e5, 6e4, 1e3])
+                    .map(|(amount, unit)| Some(amount.ok()? * unit))
+                    .sum::<Option<f64>>()?;
+                Some(Self::ByDuration { millis: millis as i64 })
+            }
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 use regex::Regex;
 
 use super::ConfigError;
+use super::field::{Field, OffsetReset};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -228,10 +229,6 @@ impl Property {
 impl Rule {
     fn allows(self, text: &str) -> bool {
         static REPLICA: LazyLock<Regex> = LazyLock::new(|| Regex::new("^([0-9]+:[0-9]+)?$").expect("a valid pattern"));
-        static BY_DURATION: LazyLock<Regex> = LazyLock::new(|| {
-            let time = r"T([0-9]+H)?([0-9]+M)?([0-9]+([.,][0-9]{0,9})?S)?";
-            Regex::new(&format!("^by_duration:(?i-u)P([0-9]+D)?({time})?$")).expect("a valid pattern")
-        });
         match self {
             Self::Any | Self::Between(..) => true,
             Self::Fraction(greatest) => text.parse().is_ok_and(|number| (0.0..=greatest).contains(&number)),
@@ -239,10 +236,7 @@ impl Rule {
             Self::AnyCaseOf(choices) => choices.iter().any(|choice| choice.eq_ignore_ascii_case(text)),
             Self::GzipLevel => matches!(text.parse(), Ok(-1 | 1..=9)),
             Self::Replicas => text == "*" || items(text).all(|item| REPLICA.is_match(item)),
-            Self::OffsetReset => {
-                matches!(text, "latest" | "earliest")
-                    || (BY_DURATION.is_match(text) && !text.ends_with(['P', 'p', 'T', 't']))
-            }
+            Self::OffsetReset => OffsetReset::parse(text).is_some(),
         }
     }
 }

@@ -36,8 +36,9 @@ pub enum Outcome {
     Commit,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Isolation {
+    #[default]
     ReadUncommitted,
     ReadCommitted,
 }

@@ -3,6 +3,7 @@
 mod error;
 mod ids;
 mod metered;
+mod pattern;
 mod step;
 mod text;
 mod time;
@@ -10,6 +11,7 @@ mod time;
 pub use error::StorageError;
 pub use ids::{ConnectionId, Isolation, Outcome, Producer, TopicId, TopicPartition};
 pub use metered::{MAX_FIELDS, Metered};
+pub use pattern::{Pattern, PatternError};
 pub use step::{Machine, Step};
 pub use text::Quoted;
 pub use time::Now;

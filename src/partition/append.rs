@@ -76,6 +76,17 @@ impl Partition {
         Ok(self.write(marker, config, now)?)
     }
 
+    /// Aborts the open transactions that are not `known`, and syncs their markers.
+    pub fn abort_unless(&mut self, known: impl Fn(&Producer) -> bool, now: Now) -> Result<(), StorageError> {
+        for producer in Vec::from_iter(self.open_transactions().filter(|producer| !known(producer))) {
+            let mut marker = Batch::marker(producer, Outcome::Abort, 0, now.wall_ms);
+            marker.header.leader_epoch = self.epoch_of(self.log.end_offset());
+            self.log.append(&mut marker, now)?;
+            self.ledger.observe(&marker, now);
+        }
+        self.sync_here()
+    }
+
     fn write(&mut self, mut batch: Batch, config: &TopicConfig, now: Now) -> Result<Appended, StorageError> {
         self.follow_clock(now);
         if self.needs_new_segment(&batch.header, config, now) {

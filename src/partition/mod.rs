@@ -91,12 +91,18 @@ impl Partition {
         let (mut log, ledger) = Log::open::<Ledger>(disk, partition_folder(id), now)?;
         log.skip_to(log_start, &ledger)?;
         let mut partition = Self { log, ledger, aging: Aging::new(now), log_start, last_stable: 0, syncing_stable: 0 };
-        if let Some(job) = partition.log.begin_sync() {
-            job.run()?;
-            partition.log.finish_sync(Ok(()));
-        }
-        partition.last_stable = partition.stable_once_synced();
+        partition.sync_here()?;
         Ok(partition)
+    }
+
+    /// Syncs on this thread, which only a partition that nobody else has yet may do.
+    fn sync_here(&mut self) -> Result<(), StorageError> {
+        if let Some(job) = self.log.begin_sync() {
+            job.run()?;
+            self.log.finish_sync(Ok(()));
+        }
+        self.last_stable = self.stable_once_synced();
+        Ok(())
     }
 
     pub fn offsets(&self) -> Offsets {

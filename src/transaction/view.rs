@@ -3,10 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use regex::Regex;
-
 use super::{Entry, Members, Phase, TransactionError, Transactions, Verdict};
-use crate::model::{Now, Outcome, Producer};
+use crate::model::{Now, Outcome, Pattern, Producer};
 
 /// Every state that Kafka has a name for. The last two pass within one step here, so they are never seen.
 const STATES: [&str; 8] = [
@@ -38,7 +36,7 @@ pub struct Filter {
     pub states: HashSet<String>,
     pub producer_ids: HashSet<i64>,
     pub older_than_ms: Option<i64>,
-    pub id_pattern: Option<Regex>,
+    pub id_pattern: Option<Pattern>,
 }
 
 impl Filter {
@@ -50,7 +48,7 @@ impl Filter {
         (self.states.is_empty() || self.states.contains(entry.phase.name()))
             && (self.producer_ids.is_empty() || self.producer_ids.contains(&entry.producer.id))
             && self.older_than_ms.is_none_or(|age_ms| now.wall_ms - entry.started_ms > age_ms)
-            && self.id_pattern.as_ref().is_none_or(|pattern| pattern.is_match(id))
+            && self.id_pattern.as_ref().is_none_or(|pattern| pattern.matches(id))
     }
 }
 

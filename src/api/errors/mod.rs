@@ -1,8 +1,10 @@
 //! The one place where each module's errors get Kafka's codes.
 
+mod groups;
 mod records;
 mod security;
 mod topics;
+mod transactions;
 
 use std::fmt::Display;
 
@@ -31,6 +33,11 @@ impl ApiError {
     /// The request contradicts itself or the protocol.
     pub fn invalid(cause: impl Display) -> Self {
         Self::new(ResponseError::InvalidRequest, cause)
+    }
+
+    /// Gives `older` in place of `newer` if `applies`, for a request version that does not know the newer code.
+    pub fn or_older(self, newer: ResponseError, older: ResponseError, applies: bool) -> Self {
+        Self { kind: if applies && self.kind == newer { older } else { self.kind }, ..self }
     }
 
     pub fn code(&self) -> i16 {

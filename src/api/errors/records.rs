@@ -55,9 +55,11 @@ impl KafkaError for ProduceError {
             Self::Partition(error) => error.kind(),
             Self::InvalidAcks(_) => ResponseError::InvalidRequiredAcks,
             Self::NotEnoughReplicas { .. } => ResponseError::NotEnoughReplicas,
+            Self::TransactionUnnamed => ResponseError::TransactionalIdAuthorizationFailed,
             Self::ZstdTooEarly => ResponseError::UnsupportedCompressionType,
             Self::InternalTopic => ResponseError::InvalidTopicException,
             Self::PartitionNeeded => ResponseError::InvalidRecord,
+            Self::Transaction(error) => error.kind(),
             Self::Batch(error) => error.kind(),
             Self::Append(error) => error.kind(),
         }

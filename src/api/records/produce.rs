@@ -1,8 +1,11 @@
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use anyhow::ensure;
 use bytes::Bytes;
 use indexmap::IndexMap;
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::produce_request::TopicProduceData;
 use kafka_protocol::messages::produce_response::{
     BatchIndexAndErrorMessage, PartitionProduceResponse, TopicProduceResponse,
 };
@@ -11,13 +14,18 @@ use kafka_protocol::protocol::Decodable;
 use kafka_protocol::protocol::buf::ByteBuf;
 
 use crate::api::errors::KafkaError;
-use crate::api::{Call, Handler, by_topic, text, topic_ref};
-use crate::batch::{Batch, BatchError, Codec};
+use crate::api::transactions::protocol;
+use crate::api::{ApiError, Call, Handler, by_topic, text, topic_ref};
+use crate::batch::{Batch, BatchError, Codec, Header};
 use crate::broker::{LiveTopic, ProduceError, Produced, Written};
-use crate::security::{Operation, Quota};
+use crate::model::TopicPartition;
+use crate::security::{Operation, Quota, Resource};
+use crate::transaction::{Claim, Members};
 
 const FIRST_VERSION_WITH_V2_BATCHES: i16 = 3;
 const FIRST_VERSION_WITH_ZSTD: i16 = 7;
+const FIRST_VERSION_WITH_ABORTABLE: i16 = 11;
+const FIRST_VERSION_WITH_TRANSACTIONS_V2: i16 = 12;
 
 impl Handler for ProduceRequest {
     /// Older librdkafka sends no compressed data unless v0 is advertised. Like Kafka, we refuse what is below v3.
@@ -32,6 +40,10 @@ impl Handler for ProduceRequest {
     }
 
     async fn handle(self, call: &Call<'_>) -> ProduceResponse {
+        let refused = match &self.transactional_id {
+            Some(id) => Box::pin(enter_transaction(call, id, &self.topic_data)).await,
+            None => HashMap::new(),
+        };
         let mut response = ProduceResponse::default();
         // Each is a place in the response, and the write that will fill it.
         let (mut writes, mut bytes) = (Vec::new(), 0);
@@ -50,9 +62,14 @@ impl Handler for ProduceRequest {
                 let mut result = PartitionProduceResponse::default().with_index(data.index).with_base_offset(-1);
                 let records = data.records.unwrap_or_default();
                 bytes += records.len();
-                match topic.as_ref().map(|topic| write(call, self.acks, topic, data.index, records)) {
+                let admitted = topic.as_ref().and_then(|topic| {
+                    refused.get(&TopicPartition { topic: topic.spec.id, partition: data.index }).map_or(Ok(topic), Err)
+                });
+                match admitted
+                    .map(|topic| write(call, (self.acks, self.transactional_id.is_some()), topic, data.index, records))
+                {
                     Ok(Ok(written)) => writes.push((response.responses.len(), results.len(), written)),
-                    Ok(Err(error)) => refuse(&mut result, &error, topic.as_deref().ok()),
+                    Ok(Err(error)) => refuse(call, &mut result, &error, topic.as_deref().ok()),
                     Err(error) => (result.error_code, result.error_message) = (error.code(), error.message()),
                 }
                 results.push(result);
@@ -73,24 +90,79 @@ impl Handler for ProduceRequest {
             let result = &mut response.responses[topic].partition_responses[partition];
             match call.broker.acknowledge(written).await {
                 Ok(produced) => accept(result, produced),
-                Err(error) => refuse(result, &error, None),
+                Err(error) => refuse(call, result, &error, None),
             }
         }
         response
     }
 }
 
+/// Clears the way for the request's transactional batches with one sync at most, and gives those that are refused.
+async fn enter_transaction(
+    call: &Call<'_>,
+    transactional_id: &str,
+    topics: &[TopicProduceData],
+) -> HashMap<TopicPartition, ApiError> {
+    let admitted = call.admit(Operation::Write, Resource::transactional_id(transactional_id));
+    let mut outside = HashMap::<_, Vec<_>>::new();
+    for data in topics {
+        let topic = call.topic(Operation::Write, &topic_ref(call.version >= 13, &data.name, data.topic_id));
+        for data in &data.partition_data {
+            if let Ok(topic) = call.led(&topic, data.index, None)
+                && let Some(Ok(header)) = data.records.as_deref().map(Header::parse)
+                && let Some(producer) =
+                    header.producer().filter(|_| header.is_transactional() && !topic.spec.is_internal())
+                && (admitted.is_err()
+                    || !call.broker.is_in_transaction(
+                        topic,
+                        data.index,
+                        producer,
+                        protocol(call, FIRST_VERSION_WITH_TRANSACTIONS_V2),
+                    ))
+            {
+                outside
+                    .entry(producer)
+                    .or_default()
+                    .push(TopicPartition { topic: topic.spec.id, partition: data.index });
+            }
+        }
+    }
+
+    let mut refused = HashMap::new();
+    for (producer, partitions) in outside {
+        let (claim, members) = (Claim { transactional_id, producer }, Members::partitions(partitions));
+        let enter = async {
+            admitted.clone()?;
+            Ok::<_, ApiError>(
+                call.broker
+                    .enter_transaction(claim, &members, protocol(call, FIRST_VERSION_WITH_TRANSACTIONS_V2))
+                    .await?,
+            )
+        };
+        if let Err(error) = enter.await {
+            let error = error.for_write(call.version >= FIRST_VERSION_WITH_ABORTABLE);
+            let error = error.or_older(ResponseError::CoordinatorNotAvailable, ResponseError::KafkaStorageError, true);
+            refused.extend(members.partitions.into_iter().map(|partition| (partition, error.clone())));
+        }
+    }
+    refused
+}
+
 fn write(
     call: &Call<'_>,
-    acks: i16,
+    (acks, names_transaction): (i16, bool),
     topic: &LiveTopic,
     partition: i32,
     records: Bytes,
 ) -> Result<Written, ProduceError> {
-    let destination = call.broker.destination(topic, partition)?;
+    let mut destination = call.broker.destination(topic, partition)?;
+    destination.protocol = protocol(call, FIRST_VERSION_WITH_TRANSACTIONS_V2);
     let batch = Batch::produced(records)?;
     if call.version < FIRST_VERSION_WITH_ZSTD && batch.header.attributes.codec() == Ok(Codec::Zstd) {
         return Err(ProduceError::ZstdTooEarly);
+    }
+    if batch.header.is_transactional() && !names_transaction {
+        return Err(ProduceError::TransactionUnnamed);
     }
     if !(-1..=1).contains(&acks) {
         return Err(ProduceError::InvalidAcks(acks));
@@ -106,8 +178,8 @@ fn accept(result: &mut PartitionProduceResponse, produced: Produced) {
     result.log_start_offset = produced.log_start;
 }
 
-fn refuse(result: &mut PartitionProduceResponse, error: &ProduceError, topic: Option<&LiveTopic>) {
-    result.error_code = error.kind().code();
+fn refuse(call: &Call<'_>, result: &mut PartitionProduceResponse, error: &ProduceError, topic: Option<&LiveTopic>) {
+    result.error_code = ApiError::from(error.kind()).for_write(call.version >= FIRST_VERSION_WITH_ABORTABLE).code();
     result.error_message = Some(text(error));
     if let ProduceError::Batch(BatchError::Records(faults)) = error {
         for fault in faults {

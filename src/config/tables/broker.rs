@@ -86,6 +86,10 @@ properties! {
         group_streams_max_size: i32 = int("group.streams.max.size").or(INT_MAX).at_least(1),
         group_share_max_size: i32 = int("group.share.max.size").or("200").between(1, 1000),
         group_share_max_share_sessions: i32 = int("group.share.max.share.sessions").or("2000").at_least(1),
+        errors_deadletterqueue_auto_create_topics_enable: bool =
+            boolean("errors.deadletterqueue.auto.create.topics.enable").or("false").dynamic(),
+        errors_deadletterqueue_topic_name_prefix: String =
+            string("errors.deadletterqueue.topic.name.prefix").or("dlq.").dynamic(),
 
         producer_id_expiration_ms: i32 = int("producer.id.expiration.ms").or("86400000").at_least(1).dynamic(),
         producer_id_expiration_check_interval_ms: i32 =

@@ -45,8 +45,6 @@ pub static OTHERS: &[Property] = &[
     password("delegation.token.secret.key"),
     int("delete.records.purgatory.purge.interval.requests").or("1"),
     list("early.start.listeners"),
-    boolean("errors.deadletterqueue.auto.create.topics.enable").or("false").dynamic(),
-    string("errors.deadletterqueue.topic.name.prefix").or("dlq.").dynamic(),
     int("fetch.purgatory.purge.interval.requests").or("1000"),
     boolean("follower.fetch.last.tiered.offset.enable").or("false").dynamic(),
     long("follower.replication.throttled.rate").or(LONG_MAX).at_least(0).dynamic().internal(),

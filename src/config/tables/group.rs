@@ -1,6 +1,8 @@
 //! Every group config.
 
 use super::*;
+use crate::config::OffsetReset;
+use crate::model::Isolation;
 
 pub static GROUP: Table = Table { noun: "group config", read: GroupConfig::PROPERTIES, others: OTHERS };
 
@@ -54,8 +56,12 @@ properties! {
             .inherits(&["group.share.heartbeat.interval.ms"])
             .floor("group.share.min.heartbeat.interval.ms")
             .ceiling("group.share.max.heartbeat.interval.ms"),
-        share_auto_offset_reset: String = string("share.auto.offset.reset").or("latest").rule(Rule::OffsetReset),
-        share_isolation_level: String =
+        share_assignment_interval_ms: i32 = int("share.assignment.interval.ms").or("1000").at_least(0)
+            .inherits(&["group.share.assignment.interval.ms"])
+            .floor("group.share.min.assignment.interval.ms")
+            .ceiling("group.share.max.assignment.interval.ms"),
+        share_auto_offset_reset: OffsetReset = string("share.auto.offset.reset").or("latest").rule(Rule::OffsetReset),
+        share_isolation_level: Isolation =
             string("share.isolation.level").or("read_uncommitted").one_of(&["read_committed", "read_uncommitted"]),
         share_record_lock_duration_ms: i32 = int("share.record.lock.duration.ms").or("30000").at_least(1000)
             .inherits(&["group.share.record.lock.duration.ms"])
@@ -70,6 +76,8 @@ properties! {
             .floor("group.share.min.partition.max.record.locks")
             .ceiling("group.share.max.partition.max.record.locks"),
         share_renew_acknowledge_enable: bool = boolean("share.renew.acknowledge.enable").or("true"),
+        errors_deadletterqueue_topic_name: String = string("errors.deadletterqueue.topic.name").or(""),
+        errors_deadletterqueue_copy_record_enable: bool = boolean("errors.deadletterqueue.copy.record.enable").or("false"),
     }
 }
 
@@ -78,14 +86,6 @@ static OTHERS: &[Property] = &[
         .or("true")
         .inherits(&["group.consumer.assignor.offload.enable"])
         .internal(),
-    boolean("errors.deadletterqueue.copy.record.enable").or("false"),
-    string("errors.deadletterqueue.topic.name").or(""),
-    int("share.assignment.interval.ms")
-        .or("1000")
-        .at_least(0)
-        .inherits(&["group.share.assignment.interval.ms"])
-        .floor("group.share.min.assignment.interval.ms")
-        .ceiling("group.share.max.assignment.interval.ms"),
     boolean("share.assignor.offload.enable").or("true").inherits(&["group.share.assignor.offload.enable"]).internal(),
     string("streams.assignor.name").or("sticky").inherits(&["group.streams.assignors"]),
     boolean("streams.assignor.offload.enable")

@@ -42,6 +42,7 @@ properties! {
         message_timestamp_after_max_ms: i64 = long("message.timestamp.after.max.ms").or("3600000").at_least(0)
             .inherits(&["log.message.timestamp.after.max.ms"]),
         min_insync_replicas: i32 = int("min.insync.replicas").or("1").at_least(1).inherits(&["min.insync.replicas"]),
+        errors_deadletterqueue_group_enable: bool = boolean("errors.deadletterqueue.group.enable").or("false"),
 
         compression_type: CompressionType =
             string("compression.type").or("producer").one_of(CompressionType::NAMES).inherits(&["compression.type"]),
@@ -54,7 +55,6 @@ properties! {
 
 static OTHERS: &[Property] = &[
     int("compression.lz4.level").or("9").between(1, 17).inherits(&["compression.lz4.level"]),
-    boolean("errors.deadletterqueue.group.enable").or("false"),
     long("file.delete.delay.ms").or("60000").at_least(0).inherits(&["log.segment.delete.delay.ms"]),
     long("flush.messages").or(LONG_MAX).at_least(1).inherits(&["log.flush.interval.messages"]),
     long("flush.ms").or(LONG_MAX).at_least(0).inherits(&["log.flush.interval.ms", "log.flush.scheduler.interval.ms"]),

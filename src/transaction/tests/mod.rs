@@ -2,8 +2,6 @@ mod scenario;
 
 use std::collections::{BTreeSet, HashSet};
 
-use regex::Regex;
-
 use self::scenario::{ID, Scenario, TIMEOUT_MS, claim, partition};
 use super::Protocol::{Old, V2};
 use super::TransactionError::{
@@ -306,5 +304,5 @@ fn a_listing_applies_all_its_filters() {
     assert_eq!(list(Filter { older_than_ms: Some(9), ..ongoing() }), [busy]);
     assert_eq!(list(Filter { older_than_ms: Some(10), ..ongoing() }), []);
     assert_eq!(list(Filter { producer_ids: HashSet::from([idle.id]), ..ongoing() }), []);
-    assert_eq!(list(Filter { id_pattern: Regex::new("^au").ok(), ..Filter::default() }), [idle]);
+    assert_eq!(list(Filter { id_pattern: "au.*".to_owned().try_into().ok(), ..Filter::default() }), [idle]);
 }

@@ -1,0 +1,165 @@
+//! Copies the records that a share group gave up on to its dead-letter topic.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::policy;
+use crate::batch::{Batch, Builder, Codec, Record, RecordHeaders};
+use crate::broker::partitions::PartitionCell;
+use crate::broker::{Broker, LiveTopic, PartitionError, ProduceError, TopicRef, clock};
+use crate::config::GroupConfig;
+use crate::model::{Isolation, Quoted, StorageError};
+use crate::share::{DeadLetter, Failure, SharePartition};
+use crate::topic::{NewTopic, Placement, TopicError};
+
+/// A full disk may clear, and until the letters are written their records must not count as finished.
+const RETRY_DELAY: Duration = Duration::from_secs(1);
+
+#[derive(Debug, thiserror::Error)]
+enum Undeliverable {
+    #[error("its name does not start with {} (errors.deadletterqueue.topic.name.prefix)", Quoted(.0))]
+    WrongPrefix(String),
+    #[error("it does not exist; create it, or set errors.deadletterqueue.auto.create.topics.enable=true")]
+    Missing,
+    #[error("it could not be created: {0}")]
+    NotCreated(#[from] TopicError),
+    #[error("it does not have the topic config errors.deadletterqueue.group.enable=true")]
+    NotEnabled,
+    #[error(transparent)]
+    Refused(#[from] ProduceError),
+}
+
+impl From<PartitionError> for Undeliverable {
+    fn from(error: PartitionError) -> Self {
+        Self::Refused(error.into())
+    }
+}
+
+impl Broker {
+    pub(super) async fn send_dead_letters(
+        self: Arc<Self>,
+        key: SharePartition,
+        letters: Vec<DeadLetter>,
+        config: Arc<GroupConfig>,
+    ) {
+        while let Err(error) = self.write_dead_letters(&key, &letters, &config).await {
+            let (share, topic) = (self.describe_share(&key), Quoted(&config.errors_deadletterqueue_topic_name));
+            if !matches!(&error, Undeliverable::Refused(error) if error.storage_failure().is_some()) {
+                let (count, first) = (letters.len(), letters[0].offset);
+                tracing::warn!(
+                    "{share}: dropped {count} from offset {first} without a dead letter in {topic}: {error}"
+                );
+                break;
+            }
+            tokio::time::sleep(RETRY_DELAY).await;
+        }
+        let policy = policy(&config);
+        let finish = || self.decide(|state, _| Ok(state.shares.finish_dead_letters(&key, &letters, &policy)));
+        while let Err::<_, StorageError>(_) = finish().await {
+            tokio::time::sleep(RETRY_DELAY).await;
+        }
+    }
+
+    async fn write_dead_letters(
+        self: &Arc<Self>,
+        key: &SharePartition,
+        letters: &[DeadLetter],
+        config: &GroupConfig,
+    ) -> Result<(), Undeliverable> {
+        let topic = self.dead_letter_topic(&config.errors_deadletterqueue_topic_name).await?;
+        let source = self.topic(&TopicRef::Id(key.partition.topic))?;
+        let mut originals = Originals { cell: source.partition(key.partition.partition)?, batch: None };
+        let partition = key.partition.partition % topic.spec.partition_count;
+
+        let mut written = Vec::new();
+        let mut refusal = None;
+        for letter in letters {
+            let copy = config.errors_deadletterqueue_copy_record_enable.then(|| originals.batch_with(letter.offset));
+            let batch = compose(&source, key, letter, copy.transpose()?.flatten())?;
+            // One letter that the topic refuses, for its size perhaps, should not cost the others their place.
+            match self.produce(self.destination(&topic, partition)?, batch) {
+                Ok(write) => written.push(write),
+                Err(error) if error.storage_failure().is_some() => return Err(error.into()),
+                Err(error) => refusal = Some(error),
+            }
+        }
+        for write in written {
+            self.acknowledge(write).await?;
+        }
+        refusal.map_or(Ok(()), |error| Err(error.into()))
+    }
+
+    async fn dead_letter_topic(self: &Arc<Self>, name: &str) -> Result<Arc<LiveTopic>, Undeliverable> {
+        let settings = self.settings();
+        if !name.starts_with(&settings.errors_deadletterqueue_topic_name_prefix) {
+            return Err(Undeliverable::WrongPrefix(settings.errors_deadletterqueue_topic_name_prefix.clone()));
+        }
+        let reference = TopicRef::Name(name.into());
+        if settings.errors_deadletterqueue_auto_create_topics_enable && self.topic(&reference).is_err() {
+            let configs = vec![("errors.deadletterqueue.group.enable".into(), Some("true".into()))];
+            match self
+                .create_topic(&NewTopic { name: name.into(), placement: Placement::partitions(-1), configs }, false)
+                .await
+            {
+                Ok(_) | Err(TopicError::Exists(_)) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        let topic = self.topic(&reference).map_err(|_| Undeliverable::Missing)?;
+        if topic.config.errors_deadletterqueue_group_enable { Ok(topic) } else { Err(Undeliverable::NotEnabled) }
+    }
+}
+
+/// Reads a partition's records by rising offset, fetching each batch once.
+struct Originals<'a> {
+    cell: &'a PartitionCell,
+    batch: Option<Batch>,
+}
+
+impl Originals<'_> {
+    /// The batch that holds `offset`, uncompressed, unless that has left the log.
+    fn batch_with(&mut self, offset: i64) -> Result<Option<&Batch>, ProduceError> {
+        if self.batch.as_ref().is_none_or(|batch| batch.header.last_offset() < offset) {
+            let read = self.cell.with(|partition| partition.read(offset, 0, true, Isolation::ReadUncommitted))?;
+            let slice = match read.map_err(PartitionError::from) {
+                Err(PartitionError::OffsetOutOfRange) => None,
+                read => read?.records,
+            };
+            let Some(slice) = slice else { return Ok(None) };
+            let batch = Batch::take(&mut slice.read()?)?;
+            let mut plain = Builder::like(batch.header);
+            batch.contents()?.records().try_for_each(|record| record.map(|record| plain.keep(record)))?;
+            self.batch = Some(plain.finish(Codec::None));
+        }
+        Ok(self.batch.as_ref())
+    }
+}
+
+/// A record that says which record failed and why, with that one's key and value if it is in `original`.
+fn compose(
+    source: &LiveTopic,
+    key: &SharePartition,
+    letter: &DeadLetter,
+    original: Option<&Batch>,
+) -> Result<Batch, ProduceError> {
+    let cause = match letter.failure {
+        Failure::Rejected => "Offset rejected by client.",
+        Failure::DeliveryLimit => "Offset delivery count exceeded the threshold.",
+    };
+    let headers = [
+        ("__dlq.errors.topic", source.spec.name.to_string()),
+        ("__dlq.errors.partition", key.partition.partition.to_string()),
+        ("__dlq.errors.offset", letter.offset.to_string()),
+        ("__dlq.errors.group", key.group.to_string()),
+        ("__dlq.errors.delivery.count", letter.deliveries.to_string()),
+        ("__dlq.errors.message", cause.to_owned()),
+    ];
+    let mut buffer = Vec::new();
+    let headers = RecordHeaders::new(&mut buffer, headers.iter().map(|(name, value)| (*name, Some(value.as_bytes()))));
+    let contents = original.map(Batch::contents).transpose()?;
+    let copied =
+        contents.iter().flat_map(|contents| contents.records()).flatten().find(|record| record.offset == letter.offset);
+    let mut builder = Builder::default();
+    builder.append(Record { timestamp: clock::now().wall_ms, headers, ..copied.unwrap_or_default() });
+    Ok(builder.finish(Codec::None))
+}

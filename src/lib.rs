@@ -10,6 +10,7 @@ mod client;
 mod config;
 mod disk;
 mod group;
+mod http;
 mod log;
 mod model;
 mod net;

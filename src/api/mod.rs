@@ -31,6 +31,7 @@ use uuid::Uuid;
 
 pub use self::call::{Call, Pipeline};
 pub use self::dispatch::{Incoming, Refusal, Running};
+pub use self::errors::KafkaError;
 use self::errors::{ApiError, Status};
 pub use self::wire::Reply;
 use crate::broker::TopicRef;

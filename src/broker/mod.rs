@@ -88,6 +88,8 @@ pub struct Broker {
     fetch_sessions: Mutex<Sessions>,
     share_sessions: Mutex<ShareSessions>,
     histories: Mutex<Histories>,
+    /// Set by the server: the port on which it serves HTTP, if it does.
+    pub http_port: OnceLock<Option<u16>>,
 }
 
 impl Broker {
@@ -113,6 +115,7 @@ impl Broker {
             fetch_sessions: Mutex::default(),
             share_sessions: Mutex::default(),
             histories: Mutex::default(),
+            http_port: OnceLock::new(),
         });
         broker.control.lock().resume(&broker)?;
         tokio::spawn(Arc::clone(&broker).run_timers());

@@ -3,6 +3,7 @@
 use std::io;
 use std::process::ExitCode;
 
+use super::http::ApiFailure;
 use super::output::note;
 use crate::client::ClientError;
 use crate::client::dump::{DumpError, LoadError};
@@ -36,6 +37,8 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
     ExitCode::from(match from_client {
         Some(error) if error.is_unreachable() => UNREACHABLE,
         Some(error) if error.is_missing() => MISSING,
+        _ if matches!(error.downcast_ref(), Some(ApiFailure::Unreachable(..))) => UNREACHABLE,
+        _ if matches!(error.downcast_ref(), Some(ApiFailure::Missing(_))) => MISSING,
         _ if error.is::<TimedOut>() => TIMED_OUT,
         _ => FAILED,
     })

@@ -6,6 +6,7 @@ mod consume;
 mod dump;
 mod exit;
 mod groups;
+mod http;
 mod load;
 mod logging;
 mod output;

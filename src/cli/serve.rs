@@ -12,7 +12,7 @@ use super::protection::{Certificates, Protection, client_settings};
 use crate::broker::Broker;
 use crate::config::{Endpoint, ListenerConfig, Protocol, Settings, Sources, WantedTopic};
 use crate::model::Quoted;
-use crate::server::{self, Options, Server, Storage};
+use crate::server::{self, Http, Options, Server, Storage};
 use crate::topic::{NewTopic, Placement};
 
 pub const DEFAULT_DATA_DIR: &str = "./ottla-data";
@@ -34,6 +34,10 @@ pub struct Serve {
     /// Where to listen; port 0 picks a free one [default: localhost:9092]
     #[arg(long, value_name = "HOST:PORT")]
     listen: Option<Endpoint>,
+
+    /// Where to serve the console, the JSON API and metrics [default: localhost:8092, or a free port]
+    #[arg(long, value_name = "HOST:PORT|off")]
+    http: Option<Http>,
 
     /// Where to keep data [default: ./ottla-data]
     #[arg(long, value_name = "DIR")]
@@ -93,7 +97,8 @@ impl Serve {
         }
         // Shells start with a soft limit as low as 256. If it stays, fewer clients are let in at a time.
         _ = rlimit::increase_nofile_limit(WANTED_OPEN_FILES);
-        let options = Options { listeners, storage, settings, policy, cluster_id: sources.cluster_id };
+        let http = self.http.clone().unwrap_or_default();
+        let options = Options { listeners, http, storage, settings, policy, cluster_id: sources.cluster_id };
         server::runtime()?.block_on(async {
             let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
             let server = Server::open(options)?;
@@ -163,6 +168,10 @@ fn describe(storage: &Storage) -> String {
 
 fn announce(server: &Server, data: &str, authority: Option<&Path>) {
     let mut lines = format!("Ottla {} is ready\n  data     {data}\n", env!("CARGO_PKG_VERSION"));
+    if let Some(address) = server.http_address() {
+        let host = if address.is_every_interface() { "localhost".into() } else { address.host.clone() };
+        lines += &format!("  console  http://{}\n", Endpoint { host, port: address.port });
+    }
     for ListenerConfig { name, protocol, bind } in server.listeners() {
         let is_usual = name == "PLAINTEXT" && *protocol == Protocol::default();
         let note = if is_usual { String::new() } else { format!("  (listener {name}, {})", protocol.name()) };

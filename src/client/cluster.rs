@@ -88,7 +88,7 @@ impl Client {
         self.coordinators.clear();
     }
 
-    fn any_node(&mut self) -> Result<Endpoint> {
+    pub(super) fn any_node(&mut self) -> Result<Endpoint> {
         let Err(error) = self.connection(&self.home.clone()) else { return Ok(self.home.clone()) };
         let others = self.options.bootstrap.iter().chain(self.nodes.values()).filter(|other| **other != self.home);
         let others: Vec<_> = others.cloned().collect();

@@ -10,6 +10,7 @@ use kafka_protocol::protocol::Request;
 use super::error::{check, only};
 use super::topics::not_shown;
 use super::{Client, Result, text};
+use crate::config::Endpoint;
 use crate::model::Quoted;
 
 #[derive(Clone, Debug)]
@@ -108,6 +109,17 @@ impl Client {
         let mut configs: Vec<_> = configs.collect();
         configs.sort_by(|one, other| one.name.cmp(&other.name));
         Ok(configs)
+    }
+
+    /// Asks for a broker config by name alone. Gives the address that was asked, and the value if it has one.
+    pub fn hidden_config(&mut self, name: &str) -> Result<(Endpoint, Option<String>)> {
+        let entry = DescribeConfigsResource::default()
+            .with_resource_type(Resource::Broker(None).kind())
+            .with_configuration_keys(Some(vec![text(name)]));
+        let address = self.any_node()?;
+        let results = self.call(&address, &DescribeConfigsRequest::default().with_resources(vec![entry]))?.results;
+        let value = only(results, "DescribeConfigs")?.configs.into_iter().find_map(|config| config.value);
+        Ok((address, value.map(|value| value.to_string())))
     }
 
     /// Makes all the changes or none.

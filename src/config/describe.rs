@@ -5,6 +5,9 @@ use super::settings::broker_property;
 use super::tables::{BROKER, GROUP, TOPIC};
 use super::{Overrides, Settings, group};
 
+/// Tells the command line where HTTP is. It is given only when asked for by name, so that lists stay as on Kafka.
+pub const HTTP_PORT_KEY: &str = "ottla.http.port";
+
 /// The numbers are Kafka's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
@@ -36,6 +39,11 @@ pub struct Synonym {
 }
 
 impl Described {
+    pub fn http_port(port: Option<u16>) -> Self {
+        let value = Some(port.map_or("off".into(), |port| port.to_string()));
+        Self { name: HTTP_PORT_KEY.into(), value, kind: Some(Kind::String), is_read_only: true, synonyms: Vec::new() }
+    }
+
     pub fn source(&self) -> Source {
         self.synonyms.first().map_or(Source::Default, |synonym| synonym.source)
     }

@@ -20,7 +20,7 @@ mod topic;
 use std::collections::BTreeMap;
 
 pub use alter::{Alteration, Edit, topic_difference};
-pub use describe::{Described, Source};
+pub use describe::{Described, HTTP_PORT_KEY, Source};
 pub use dynamic::{Configs, Reconfigured, Scope};
 pub use error::ConfigError;
 pub use field::{CleanupPolicy, CompressionType, OffsetReset, TimestampType};

@@ -39,16 +39,7 @@ pub struct Listener {
 
 impl Listener {
     pub fn bind(mut config: ListenerConfig) -> Result<Self, ListenError> {
-        let wanted = &config.bind;
-        let other = |error| ListenError::Other(wanted.clone(), error);
-        let addresses = resolve(&wanted.host).map_err(other)?;
-        let mut outcome = bind_all(&addresses, wanted);
-        for _ in 1..FREE_PORT_ATTEMPTS {
-            if wanted.port == 0 && matches!(outcome, Err(ListenError::InUse(_))) {
-                outcome = bind_all(&addresses, wanted);
-            }
-        }
-        let (sockets, port) = outcome?;
+        let (sockets, port) = bind_port(&config.bind)?;
         config.bind.port = port;
         Ok(Self { sockets, config })
     }
@@ -63,6 +54,19 @@ impl Listener {
         }
         Ok(())
     }
+}
+
+/// Gives a socket for every address that the host stands for, and their real port.
+pub fn bind_port(wanted: &Endpoint) -> Result<(Vec<std::net::TcpListener>, u16), ListenError> {
+    let other = |error| ListenError::Other(wanted.clone(), error);
+    let addresses = resolve(&wanted.host).map_err(other)?;
+    let mut outcome = bind_all(&addresses, wanted);
+    for _ in 1..FREE_PORT_ATTEMPTS {
+        if wanted.port == 0 && matches!(outcome, Err(ListenError::InUse(_))) {
+            outcome = bind_all(&addresses, wanted);
+        }
+    }
+    outcome
 }
 
 fn resolve(host: &str) -> io::Result<Vec<IpAddr>> {

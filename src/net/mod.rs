@@ -12,4 +12,4 @@ mod outbox;
 mod stream;
 
 pub use accept::Network;
-pub use listener::{ListenError, Listener};
+pub use listener::{ListenError, Listener, bind_port};

@@ -1,5 +1,7 @@
 //! Starts a broker with its listeners, and stops it.
 
+mod http;
+
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -7,8 +9,10 @@ use std::sync::Arc;
 use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
 
+pub use self::http::Http;
+use self::http::{HttpPort, HttpPortError};
 use crate::broker::Broker;
-use crate::config::{ListenerConfig, Settings};
+use crate::config::{Endpoint, ListenerConfig, Settings};
 use crate::disk::{DataFolder, FolderError};
 use crate::model::StorageError;
 use crate::net::{ListenError, Listener, Network};
@@ -24,6 +28,7 @@ pub enum Storage {
 
 pub struct Options {
     pub listeners: Vec<ListenerConfig>,
+    pub http: Http,
     pub storage: Storage,
     pub settings: Settings,
     /// What [`Policy::read`] gave for these listeners and settings.
@@ -37,6 +42,8 @@ pub enum StartError {
     #[error(transparent)]
     Listen(#[from] ListenError),
     #[error(transparent)]
+    Http(#[from] HttpPortError),
+    #[error(transparent)]
     Folder(#[from] FolderError),
     #[error(transparent)]
     Storage(#[from] StorageError),
@@ -48,6 +55,7 @@ pub enum StartError {
 pub struct Server {
     pub broker: Arc<Broker>,
     listeners: Vec<Listener>,
+    http: Option<HttpPort>,
 }
 
 /// The kind of runtime that a server needs: slow disk work moves its thread's other tasks to another.
@@ -59,13 +67,23 @@ pub fn runtime() -> Result<Runtime, StartError> {
 impl Server {
     /// Ports come first, so that a start that fails on one leaves no folder behind.
     pub fn open(options: Options) -> Result<Self, StartError> {
+        let is_one_of_many = options.listeners.iter().any(|listener| listener.bind.port == 0);
         let listeners = options.listeners.into_iter().map(Listener::bind).collect::<Result<_, _>>()?;
+        let http = options.http.bind(is_one_of_many)?;
+        let http_port = http.as_ref().map(|http| http.address.port);
         let mut folder = match options.storage {
             Storage::Folder { path, sync } => DataFolder::open(&path, sync)?,
             Storage::Ephemeral => DataFolder::ephemeral()?,
         };
         folder.cluster_id = options.cluster_id.unwrap_or(folder.cluster_id);
-        Ok(Self { broker: Broker::open(folder, options.settings, options.policy)?, listeners })
+        let broker = Broker::open(folder, options.settings, options.policy)?;
+        broker.http_port.get_or_init(|| http_port);
+        Ok(Self { broker, listeners, http })
+    }
+
+    /// With its real port.
+    pub fn http_address(&self) -> Option<&Endpoint> {
+        self.http.as_ref().map(|http| &http.address)
     }
 
     /// With their real ports.
@@ -80,7 +98,10 @@ impl Server {
         for listener in self.listeners {
             listener.spawn(&mut tasks, &network)?;
         }
+        let http =
+            self.http.map(|http| crate::http::spawn(&self.broker, &http.address.host, http.sockets)).transpose()?;
         stop.await;
+        drop(http);
         _ = network.stop.set(());
         tasks.join_all().await;
         Ok(self.broker.close().await?)

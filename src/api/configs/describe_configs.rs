@@ -6,9 +6,9 @@ use kafka_protocol::messages::describe_configs_response::{
 };
 use kafka_protocol::messages::{DescribeConfigsRequest, DescribeConfigsResponse};
 
-use super::{admit, check_kind};
+use super::{BROKER, admit, check_kind};
 use crate::api::{Call, Handler, Status, text};
-use crate::config::{Described, Kind};
+use crate::config::{Described, HTTP_PORT_KEY, Kind};
 use crate::security::Operation;
 
 impl Handler for DescribeConfigsRequest {
@@ -21,6 +21,12 @@ impl Handler for DescribeConfigsRequest {
         for resource in self.resources {
             let describe_all = async {
                 kinds.clone()?;
+                // Whoever may connect could find the port anyway, so it takes no ACL.
+                if resource.resource_type == BROKER
+                    && resource.configuration_keys.as_deref() == Some(&[text(HTTP_PORT_KEY)])
+                {
+                    return Ok(vec![Described::http_port(call.broker.http_port.get().copied().flatten())]);
+                }
                 let admitted =
                     admit(call, Operation::DescribeConfigs, resource.resource_type, &resource.resource_name)?;
                 Ok(call.broker.describe_configs(&admitted).await?)

@@ -24,4 +24,5 @@ mod metadata;
 mod partitioner;
 mod produce;
 mod retention;
+mod security;
 mod transactions;

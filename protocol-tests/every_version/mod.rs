@@ -4,6 +4,7 @@ mod admin;
 mod groups;
 mod modern_groups;
 mod records;
+mod security;
 mod transactions;
 
 use bytes::Buf;
@@ -49,6 +50,14 @@ const SAMPLES: &[(ApiKey, Sample)] = &[
     (ApiKey::AlterPartitionReassignments, admin::alter_partition_reassignments),
     (ApiKey::ListPartitionReassignments, admin::list_partition_reassignments),
     (ApiKey::DescribeAcls, admin::describe_acls),
+    (ApiKey::CreateAcls, security::create_acls),
+    (ApiKey::DeleteAcls, security::delete_acls),
+    (ApiKey::SaslHandshake, security::sasl_handshake),
+    (ApiKey::SaslAuthenticate, security::sasl_authenticate),
+    (ApiKey::AlterUserScramCredentials, security::credentials),
+    (ApiKey::DescribeUserScramCredentials, security::credentials),
+    (ApiKey::AlterClientQuotas, security::quotas),
+    (ApiKey::DescribeClientQuotas, security::quotas),
     (ApiKey::FindCoordinator, groups::find_coordinator),
     (ApiKey::JoinGroup, groups::join_group),
     (ApiKey::SyncGroup, groups::sync_group),

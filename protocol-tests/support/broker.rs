@@ -133,7 +133,7 @@ impl Broker {
         Self { kind: Kind::Kafka, address, strict: false, process: None, recorder: None }
     }
 
-    fn own(launch: Launch) -> Self {
+    pub fn own(launch: Launch) -> Self {
         let process = launch.start();
         let (kind, address) = (process.kind(), process.address().to_owned());
         let broker = Self { kind, address, strict: false, process: Some(process), recorder: None };
@@ -144,6 +144,10 @@ impl Broker {
     /// A new connection.
     pub fn client(&self) -> Client {
         Client::connect(&self.address, self.kind, self.recorder.clone())
+    }
+
+    pub fn client_of(&self, listener: &str) -> Client {
+        Client::connect(self.process.as_ref().unwrap().listener(listener), self.kind, self.recorder.clone())
     }
 
     pub fn kind(&self) -> Kind {
@@ -202,6 +206,6 @@ impl Broker {
     }
 }
 
-fn launch(kind: Kind) -> Launch {
+pub fn launch(kind: Kind) -> Launch {
     Launch::new(kind).settings(if kind == Kind::Kafka { KAFKA_SETTINGS } else { &[] })
 }

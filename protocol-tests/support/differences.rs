@@ -126,6 +126,18 @@ differences! {
         ottla: "Does not advertise them",
         reason: "Clients and tools skip what is not advertised, and would trust a stub",
     }
+    DOUBLED_SCRAM_NONCE {
+        under_strict: true,
+        kafka: "Refuses a SCRAM proof whose nonce starts with the client's nonce twice",
+        ottla: "Accepts it",
+        reason: "librdkafka before 2.6.1 sends it",
+    }
+    SECOND_LOGIN {
+        under_strict: true,
+        kafka: "Lets a client log in again on the same connection only if its session has a lifetime",
+        ottla: "Always lets it, as the same user and by the same mechanism",
+        reason: "Refusing protects nothing",
+    }
     PRODUCER_IDS {
         under_strict: true,
         kafka: "Gives out producer ids from 0 on a new data folder",

@@ -8,6 +8,7 @@ pub mod differences;
 mod groups;
 pub mod process;
 mod records;
+pub mod security;
 mod shares;
 mod streams;
 mod topics;

@@ -39,12 +39,13 @@ impl Kind {
 pub struct Launch {
     kind: Kind,
     arguments: Vec<String>,
+    environment: Vec<(String, String)>,
     ephemeral: bool,
 }
 
 impl Launch {
     pub fn new(kind: Kind) -> Self {
-        Self { kind, arguments: Vec::new(), ephemeral: false }
+        Self { kind, arguments: Vec::new(), environment: Vec::new(), ephemeral: false }
     }
 
     /// Adds arguments of `ottla serve` or of `scripts/kafka serve`, whichever this is.
@@ -55,6 +56,22 @@ impl Launch {
 
     pub fn settings(self, settings: &[(&str, &str)]) -> Self {
         settings.iter().fold(self, |launch, (key, value)| launch.flags(&["--set", &format!("{key}={value}")]))
+    }
+
+    pub fn environment(mut self, variables: &[(&str, &str)]) -> Self {
+        self.environment.extend(variables.iter().map(|(name, value)| (name.to_string(), value.to_string())));
+        self
+    }
+
+    /// Adds listeners on free ports. `listener.security.protocol.map` must name them.
+    pub fn listeners(self, names: &[&str]) -> Self {
+        match self.kind {
+            Kind::Kafka => names.iter().fold(self, |launch, name| launch.flags(&["--listener", name])),
+            Kind::Ottla => {
+                let further: String = names.iter().map(|name| format!(",{name}://localhost:0")).collect();
+                self.settings(&[("listeners", &format!("PLAINTEXT://localhost:0{further}"))])
+            }
+        }
     }
 
     /// The broker keeps nothing over a restart and clears up after itself, as one that lives in a static must.
@@ -84,7 +101,7 @@ impl Launch {
             Some(folder) => command.arg("--data-dir").arg(folder),
             None => command.args((self.kind == Kind::Ottla).then_some("--ephemeral")),
         };
-        command.args(&self.arguments);
+        command.args(&self.arguments).envs(self.environment.clone());
         command
     }
 }
@@ -107,6 +124,17 @@ impl Process {
     /// `localhost:PORT`, which a restart keeps.
     pub fn address(&self) -> &str {
         &self.address
+    }
+
+    /// What the broker printed after its first address.
+    pub fn banner(&self) -> &str {
+        &self.running.as_ref().expect("the broker is stopped").banner
+    }
+
+    /// The address of a further listener, which a restart changes.
+    pub fn listener(&self, name: &str) -> &str {
+        let line = self.banner().lines().find(|line| line.contains(&format!("(listener {name},")));
+        line.and_then(|line| line.split_whitespace().nth(1)).expect("there is no such listener")
     }
 
     pub fn port(&self) -> u16 {
@@ -209,6 +237,7 @@ struct Running {
     /// Ottla itself, or the script that runs Kafka.
     child: Child,
     broker_pid: u32,
+    banner: String,
     /// A shell that ends `child` when its input closes, which it does however the test program ends.
     watchdog: Child,
     log_reader: JoinHandle<()>,
@@ -235,7 +264,8 @@ impl Running {
         });
 
         let mut broker_pid = child.id();
-        let address = BufReader::new(child.stdout.as_mut().unwrap()).lines().map_while(Result::ok).find_map(|line| {
+        let mut stdout = BufReader::new(child.stdout.as_mut().unwrap());
+        let address = stdout.by_ref().lines().map_while(Result::ok).find_map(|line| {
             let mut words = line.split_whitespace();
             match (words.next()?, words.next()?) {
                 ("address", address) => return Some(address.to_owned()),
@@ -244,7 +274,9 @@ impl Running {
             }
             None
         });
-        let running = Self { child, broker_pid, watchdog, log_reader };
+        // It is printed with one write.
+        let banner = String::from_utf8_lossy(stdout.buffer()).into_owned();
+        let running = Self { child, broker_pid, banner, watchdog, log_reader };
         let Some(address) = address else {
             let status = running.end(broker_pid, Signal::TERM);
             panic!("{command:?} ended with {status} before it was ready:\n{}", log.lines.lock().join("\n"));

@@ -191,6 +191,20 @@ impl Sharer {
     }
 }
 
+pub fn alter_share_offset_request(group: &GroupId, topic: &Topic, offset: i64) -> AlterShareGroupOffsetsRequest {
+    let partitions = vec![AlterShareGroupOffsetsRequestPartition::default().with_start_offset(offset)];
+    let topic = AlterShareGroupOffsetsRequestTopic::default().with_topic_name(topic.name.clone());
+    AlterShareGroupOffsetsRequest::default()
+        .with_group_id(group.clone())
+        .with_topics(vec![topic.with_partitions(partitions)])
+}
+
+pub fn delete_share_offsets_request(group: &GroupId, topic: &Topic) -> DeleteShareGroupOffsetsRequest {
+    let topic = delete_share_group_offsets_request::DeleteShareGroupOffsetsRequestTopic::default()
+        .with_topic_name(topic.name.clone());
+    DeleteShareGroupOffsetsRequest::default().with_group_id(group.clone()).with_topics(vec![topic])
+}
+
 pub fn share_offsets_request(group: &GroupId, topic: &Topic) -> DescribeShareGroupOffsetsRequest {
     let topic = DescribeShareGroupOffsetsRequestTopic::default().with_topic_name(topic.name.clone());
     let group = DescribeShareGroupOffsetsRequestGroup::default().with_group_id(group.clone());
@@ -210,18 +224,12 @@ impl Client {
     }
 
     pub fn alter_share_offset(&mut self, group: &GroupId, topic: &Topic, offset: i64) -> Result<(), ResponseError> {
-        let partitions = vec![AlterShareGroupOffsetsRequestPartition::default().with_start_offset(offset)];
-        let topic = AlterShareGroupOffsetsRequestTopic::default().with_topic_name(topic.name.clone());
-        let request = AlterShareGroupOffsetsRequest::default().with_group_id(group.clone());
-        let reply = self.call(0, &request.with_topics(vec![topic.with_partitions(partitions)]));
+        let reply = self.call(0, &alter_share_offset_request(group, topic, offset));
         status(reply.error_code).and_then(|()| status(reply.responses[0].partitions[0].error_code))
     }
 
     pub fn delete_share_offsets(&mut self, group: &GroupId, topic: &Topic) -> Result<(), ResponseError> {
-        let topic = delete_share_group_offsets_request::DeleteShareGroupOffsetsRequestTopic::default()
-            .with_topic_name(topic.name.clone());
-        let request = DeleteShareGroupOffsetsRequest::default().with_group_id(group.clone());
-        let reply = self.call(0, &request.with_topics(vec![topic]));
+        let reply = self.call(0, &delete_share_offsets_request(group, topic));
         status(reply.error_code).and_then(|()| status(reply.responses[0].error_code))
     }
 

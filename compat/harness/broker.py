@@ -3,7 +3,7 @@
 import signal
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,7 +15,8 @@ ADDRESS_PREFIX = "  address  "
 class Broker:
     """One node on loopback. It keeps its address and its data from one start to the next."""
 
-    def __init__(self, target: "Target", settings: Mapping[str, str]) -> None:
+    def __init__(self, target: "Target", settings: Mapping[str, str], flags: Sequence[str] = ()) -> None:
+        self._flags = flags
         self._target = target
         self._settings = settings
         self._folder = Path(tempfile.mkdtemp(prefix="broker-", dir=target.folder))
@@ -28,13 +29,13 @@ class Broker:
 
     def _launch(self) -> Process:
         settings = [f"--set={key}={value}" for key, value in self._settings.items()]
-        command = [*self._target.command(self.port), "--data-dir", self._folder / "data", *settings]
+        command = [*self._target.command(self.port), "--data-dir", self._folder / "data", *settings, *self._flags]
         # A killed launcher cannot remove its temporary files, so they go where the runner will.
         return Process("the broker", command, self._folder / "broker.log", {"TMPDIR": str(self._folder)})
 
     def wait_until_ready(self) -> None:
         if not self.port:
-            self.port = int(self.process.expect(ADDRESS_PREFIX).text.rpartition(":")[2])
+            self.port = int(self.process.expect(ADDRESS_PREFIX).text.split()[1].rpartition(":")[2])
 
     def kill(self) -> None:
         self.process.kill(signal.SIGKILL)

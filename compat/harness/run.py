@@ -3,7 +3,7 @@
 import tempfile
 import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -36,16 +36,18 @@ class Run:
         self._own_brokers: list[Broker] = []
         self._shared_brokers: list[Broker] = []
 
-    def broker(self, settings: Mapping[str, str] | None = None, *, private: bool = False) -> Broker:
+    def broker(
+        self, settings: Mapping[str, str] | None = None, *, private: bool = False, flags: Sequence[str] = ()
+    ) -> Broker:
         """A ready broker. Ask for a private one in order to kill it.
 
         Kafka is slow to start, so scenarios share one unless they give settings or ask for a private one. They keep
         apart by putting `name` in their topics and groups.
         """
-        if self.on_kafka and not settings and not private:
+        if self.on_kafka and not settings and not private and not flags:
             self._shared_brokers = [self._target.shared_broker()]
             return self._shared_brokers[0]
-        broker = Broker(self._target, settings or {})
+        broker = Broker(self._target, settings or {}, flags)
         self._own_brokers.append(broker)
         broker.wait_until_ready()
         return broker

@@ -107,7 +107,7 @@ const ROWS: &[Row] = rows! {
     FindCoordinator 4..=6, [Describe Group] |it| FindCoordinatorRequest::default().with_coordinator_keys(vec![it.group.0.clone()]);
     FindCoordinator 1..=3, [Describe Transaction] |it| FindCoordinatorRequest::default().with_key_type(1).with_key(it.producer.id.0.clone());
     JoinGroup ALL, [Read Group] |it| it.member.join.clone().with_member_id(text("unknown"));
-    SyncGroup ALL, [Read Group] |it| it.member.sync_request(&[]);
+    SyncGroup ALL, [Read Group] |it| it.member.sync_request(&[]).with_protocol_type(Some(text("consumer"))).with_protocol_name(Some(text("range")));
     Heartbeat ALL, [Read Group] |it| it.member.heartbeat_request();
     LeaveGroup ALL, [Read Group] |it| LeaveGroupRequest::default().with_group_id(it.group.clone());
     OffsetCommit ALL, [Read Group, Read Topic] |it| commit_request(&it.group, &it.topic, 0, 1);

@@ -4,6 +4,7 @@ mod access;
 mod acl;
 mod authorizer;
 mod credentials;
+mod encrypted_key;
 pub mod jaas;
 mod policy;
 mod quota;

@@ -7,9 +7,9 @@ use std::fmt::Display;
 
 use p12_keystore::{Pkcs12Archive, Pkcs12ImportPolicy};
 use pem::Pem;
-use pkcs8::EncryptedPrivateKeyInfoRef;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
+use super::encrypted_key;
 use crate::model::Quoted;
 
 const JKS_MAGIC: [u8; 4] = [0xfe, 0xed, 0xfe, 0xed];
@@ -137,8 +137,8 @@ fn pem_certificates(blocks: &[Pem]) -> Vec<CertificateDer<'static>> {
 fn pem_key_pair(blocks: &[Pem], password: &str) -> Result<Option<KeyPair>, String> {
     let Some(block) = blocks.iter().find(|block| block.tag().ends_with("PRIVATE KEY")) else { return Ok(None) };
     let key = if block.tag().starts_with("ENCRYPTED") {
-        let decrypted = EncryptedPrivateKeyInfoRef::try_from(block.contents()).and_then(|key| key.decrypt(password));
-        decrypted.map_err(check("ssl.key.password"))?.as_bytes().to_vec()
+        encrypted_key::decrypt(block.contents(), password)
+            .ok_or("its key cannot be decrypted. Check ssl.key.password")?
     } else {
         block.contents().to_vec()
     };

@@ -1,1 +1,137 @@
+use std::fs;
 
+use tempfile::TempDir;
+
+use super::*;
+
+const FILE: &str = "# A broker\nnum.partitions=3\nauto.create.topics.enable=false\nbroker.rack=Malmö\n\
+                    listeners=A://:1,B://b:2\nlistener.security.protocol.map=A:PLAINTEXT,B:SASL_SSL\n";
+
+fn from_file(bytes: impl AsRef<[u8]>) -> Result<Sources, SourceError> {
+    let (folder, mut sources) = (TempDir::new().unwrap(), Sources::default());
+    let path = folder.path().join("server.properties");
+    fs::write(&path, bytes).unwrap();
+    sources.add_file(&path).map(|()| sources)
+}
+
+fn with_variables(mut sources: Sources, variables: &[(&str, &str)]) -> Result<Sources, SourceError> {
+    sources.add_environment(variables.iter().map(|&(name, value)| (name.into(), value.into()))).map(|()| sources)
+}
+
+fn from_variables(variables: &[(&str, &str)]) -> Sources {
+    with_variables(Sources::default(), variables).unwrap()
+}
+
+/// Each listener's name, protocol and address, and the address that it advertises.
+fn listeners(sources: &Sources) -> Vec<String> {
+    let settings = sources.settings().unwrap();
+    let describe = |listener: &crate::config::ListenerConfig| {
+        let told = settings.advertised(&listener.name).map(|told| format!(" as {told}")).unwrap_or_default();
+        format!("{} {} {}{told}", listener.name, listener.protocol.name(), listener.bind)
+    };
+    settings.client_listeners(None).unwrap().iter().map(describe).collect()
+}
+
+#[test]
+fn a_file_reads_the_same_however_it_was_saved() {
+    let without_comment = FILE.split_once('\n').unwrap().1;
+    let variants: [Vec<u8>; 9] = [
+        FILE.into(),
+        FILE.replace('\n', "\r\n").into(),
+        format!("\u{feff}{without_comment}").into(),
+        format!("\u{feff}{FILE}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        FILE.trim_end().into(),
+        FILE.replace('\n', " \t\n\n  ").replace('=', " = ").into(),
+        FILE.replace(',', ", \\\r\n    ").into(),
+        FILE.replace("false", "FALSE").replace("B:SASL_SSL", "b:sasl_ssl").replace('ö', "\\u00f6").into(),
+        format!("num.partitions: 9\n! another comment\n{FILE}").into(),
+    ];
+    for bytes in variants {
+        let sources = from_file(&bytes).unwrap();
+        let settings = sources.settings().unwrap();
+        let read = (settings.num_partitions, settings.auto_create_topics_enable, settings.broker_rack.as_deref());
+        assert_eq!(read, (3, false, Some("Malmö")), "{}", String::from_utf8_lossy(&bytes));
+        assert_eq!(listeners(&sources), ["A PLAINTEXT 0.0.0.0:1", "B SASL_SSL b:2"]);
+    }
+}
+
+#[test]
+fn flags_override_variables_which_override_the_file() {
+    let file = from_file("num.partitions=1\nnode.id=1\nbroker.rack=file\nlisteners=PLAINTEXT://a:1").unwrap();
+    let mut sources = with_variables(file, &[("KAFKA_NUM_PARTITIONS", "2"), ("KAFKA_NODE_ID", "2")]).unwrap();
+    sources.add_flag("num.partitions", "3").unwrap();
+    let settings = sources.settings().unwrap();
+    assert_eq!((settings.num_partitions, settings.node_id, settings.broker_rack.as_deref()), (3, 2, Some("file")));
+    assert_eq!(listeners(&sources), ["PLAINTEXT PLAINTEXT a:1"]);
+}
+
+#[test]
+fn a_bad_value_is_named_with_where_it_came_from() {
+    let error = |sources: Sources| sources.settings().unwrap_err().to_string();
+    let in_file = error(from_file("\n\nnum.partitions=many").unwrap());
+    assert!(in_file.contains("server.properties, line 3: num.partitions cannot be 'many'"), "{in_file}");
+    let in_variable = error(from_variables(&[("KAFKA_CFG_LISTENERS", "localhost:9092")]));
+    assert!(in_variable.starts_with("KAFKA_CFG_LISTENERS: listeners cannot be 'localhost:9092'"), "{in_variable}");
+    let escape = from_file("a=b\nlog.dirs=C:\\users").err().unwrap().to_string();
+    assert!(escape.contains("line 2") && escape.ends_with(r"backslash itself as \\"), "{escape}");
+}
+
+#[test]
+fn only_a_flag_must_name_a_known_key_and_what_changes_nothing_is_listed() {
+    let mut sources = from_variables(&[
+        ("KAFKA_CONFLUENT_LICENSE", "x"),
+        ("KAFKA_HEAP_OPTS", "-Xmx1G"),
+        ("KAFKA_NUM_IO_THREADS", "8"),
+        ("KAFKA_LOG_RETENTION_HOURS", "1"),
+        ("KAFKA_LISTENER_NAME_SASL__HOST_SCRAM___SHA___256_SASL_JAAS_CONFIG", "x"),
+        ("KAFKA_LOG_RETENTION_BYTES", ""),
+        ("HOME", "/root"),
+    ]);
+    assert_eq!(sources.without_effect(), ["confluent.license", "heap.opts", "num.io.threads"]);
+    let settings = sources.settings().unwrap();
+    assert_eq!(settings.of_listener("SASL_HOST").of_mechanism("SCRAM-SHA-256").get("sasl.jaas.config"), Some("x"));
+    assert!(sources.add_flag("confluent.license", "x").is_err());
+}
+
+#[test]
+fn a_container_listens_on_every_interface_at_the_ports_that_it_advertises() {
+    assert_eq!(listeners(&from_variables(&[("KAFKA_PORT", "tcp://10.0.0.1:9")])), ["PLAINTEXT PLAINTEXT 0.0.0.0:9092"]);
+    let confluent = from_variables(&[
+        ("KAFKA_ADVERTISED_LISTENERS", "PLAINTEXT://kafka:29092,PLAINTEXT_HOST://localhost:9092"),
+        ("KAFKA_LISTENER_SECURITY_PROTOCOL_MAP", "PLAINTEXT:SSL,PLAINTEXT_HOST:PLAINTEXT"),
+    ]);
+    assert_eq!(
+        listeners(&confluent),
+        ["PLAINTEXT SSL 0.0.0.0:29092 as kafka:29092", "PLAINTEXT_HOST PLAINTEXT 0.0.0.0:9092 as localhost:9092"]
+    );
+    let wurstmeister = from_variables(&[
+        ("KAFKA_BROKER_ID", "-1"),
+        ("KAFKA_ADVERTISED_HOST_NAME", "h"),
+        ("KAFKA_ADVERTISED_PORT", "7"),
+    ]);
+    assert_eq!(listeners(&wurstmeister), ["PLAINTEXT PLAINTEXT 0.0.0.0:9092 as h:7"]);
+}
+
+#[test]
+fn secrets_are_read_from_the_files_and_lists_that_the_images_use() {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("creds"), "secret\r\n").unwrap();
+    fs::write(folder.path().join("kafka.truststore.jks"), "").unwrap();
+    let sources = from_variables(&[
+        ("OTTLA_SECRETS_DIR", folder.path().to_str().unwrap()),
+        ("KAFKA_SSL_KEYSTORE_FILENAME", "broker.jks"),
+        ("KAFKA_SSL_KEY_CREDENTIALS", "creds"),
+        ("KAFKA_CERTIFICATE_PASSWORD", "other"),
+        ("KAFKA_CLIENT_USERS", "ann,bo"),
+        ("KAFKA_CLIENT_PASSWORDS", "1;2"),
+    ]);
+    assert_eq!(sources.get("ssl.keystore.location"), folder.path().join("broker.jks").to_str());
+    assert_eq!(sources.get("ssl.truststore.location"), folder.path().join("kafka.truststore.jks").to_str());
+    assert_eq!(
+        [sources.get("ssl.key.password"), sources.get("ssl.keystore.password")],
+        [Some("secret"), Some("other")]
+    );
+    assert_eq!(sources.users, [("ann".into(), "1".into()), ("bo".into(), "2".into())]);
+    assert!(with_variables(Sources::default(), &[("KAFKA_CLIENT_USERS", "ann")]).is_err());
+    assert!(with_variables(Sources::default(), &[("KAFKA_CREATE_TOPICS", "orders:many:1")]).is_err());
+}

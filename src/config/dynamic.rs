@@ -96,7 +96,7 @@ fn put_in_force(scope: &Scope, overrides: &Overrides, settings: Settings) -> Res
         // Kafka keeps keys that it does not know, for its plug-ins.
         let Ok(property) = broker_property(key) else { continue };
         let is_for_listener = key != property.name;
-        let shapes_listeners = ["listener", "ssl.", "sasl."].iter().any(|start| property.name.starts_with(start));
+        let shapes_listeners = property.name.starts_with("listener");
         let fix = match property.update {
             Update::ReadOnly if !is_for_listener => "set it when starting the broker",
             _ if shapes_listeners || READ_AT_START.contains(&property.name) => "set it when starting the broker",

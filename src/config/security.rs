@@ -4,15 +4,18 @@ use super::Settings;
 use super::property::{items, trim};
 
 /// Those that are read through [`ListenerSettings`], once, at the start.
-pub(super) const READ_AT_START: [&str; 17] = [
+pub(super) const READ_AT_START: &[&str] = &[
     "authorizer.class.name",
     "connections.max.reauth.ms",
     "principal.builder.class",
     "sasl.enabled.mechanisms",
     "sasl.jaas.config",
+    "sasl.oauthbearer.jwks.endpoint.url",
+    "sasl.server.callback.handler.class",
     "ssl.cipher.suites",
     "ssl.client.auth",
     "ssl.enabled.protocols",
+    "ssl.engine.factory.class",
     "ssl.key.password",
     "ssl.keystore.certificate.chain",
     "ssl.keystore.key",

@@ -9,7 +9,8 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 fn table(heading: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
     let line = |cells: &[String]| format!("| {} |\n", cells.join(" | "));
-    format!("| {} |\n|{}\n", heading.join(" | "), "---|".repeat(heading.len())) + &String::from_iter(rows.map(|row| line(&row)))
+    format!("| {} |\n|{}\n", heading.join(" | "), "---|".repeat(heading.len()))
+        + &String::from_iter(rows.map(|row| line(&row)))
 }
 
 fn api_table() -> String {
@@ -25,7 +26,8 @@ fn api_table() -> String {
 
 fn difference_table(under_strict: bool) -> String {
     let listed = differences::ALL.iter().filter(|difference| difference.under_strict == under_strict);
-    let rows = listed.map(|difference| [difference.kafka, difference.ottla, difference.reason].map(String::from).into());
+    let rows =
+        listed.map(|difference| [difference.kafka, difference.ottla, difference.reason].map(String::from).into());
     table(&["Kafka", "Ottla", "Why"], rows)
 }
 
@@ -33,7 +35,8 @@ fn difference_table(under_strict: bool) -> String {
 fn the_compatibility_page_is_current() {
     let path = Path::new(ROOT).join("docs/compatibility.md");
     let page = std::fs::read_to_string(&path).unwrap();
-    let tables = [("conveniences", difference_table(false)), ("differences", difference_table(true)), ("apis", api_table())];
+    let tables =
+        [("conveniences", difference_table(false)), ("differences", difference_table(true)), ("apis", api_table())];
     let current = tables.iter().fold(page.clone(), |page, (name, table)| {
         let (before, rest) = page.split_once(&format!("<!-- generated: {name} -->\n")).expect(name);
         let (_, after) = rest.split_once("<!-- end -->").expect(name);

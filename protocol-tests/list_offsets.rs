@@ -73,3 +73,15 @@ fn a_partition_asked_for_twice_is_refused() {
     let partitions = client.call(7, &request).topics.remove(0).partitions;
     assert_eq!(Vec::from_iter(partitions.iter().map(|found| status(found.error_code))), [Err(InvalidRequest)]);
 }
+
+#[test]
+fn the_highest_timestamp_is_looked_for_among_the_records_that_are_left() {
+    let broker = Broker::start();
+    let mut client = broker.client();
+    let topic = client.create_topic(1);
+    for age_ms in [0, 1_000] {
+        client.produce(&topic, 0, &Batch::new([Record::new("r").at(now_ms() - age_ms)])).unwrap();
+    }
+    client.delete_records(&topic, 0, 1).unwrap();
+    assert_eq!(client.list_offset(&topic, 0, -3), Ok(broker.differs(differences::DELETED_MAX_TIMESTAMP).into()));
+}

@@ -10,8 +10,11 @@
 mod support;
 
 mod admin;
+mod classic;
 mod compaction;
+mod compatibility;
 mod connection;
+mod consumer;
 mod data_folder;
 mod delete_records;
 mod differential;
@@ -25,4 +28,6 @@ mod partitioner;
 mod produce;
 mod retention;
 mod security;
+mod share;
+mod streams;
 mod transactions;

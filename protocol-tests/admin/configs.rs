@@ -165,6 +165,8 @@ fn a_group_has_settings_before_it_exists_within_the_brokers_bounds() {
     ] {
         assert_eq!(client.alter(&group, &[Set(key, value)]), Err(InvalidConfig), "{key}={value}");
     }
+    assert_eq!(client.alter(&group, &[Append("streams.rack.aware.assignment.tags", "zone")]), Err(InvalidConfig));
+    assert_eq!(client.config(&group, "share.isolation.level").unwrap().synonyms[0].source, DEFAULT_SOURCE);
     client.set_config(&group, "consumer.session.timeout.ms", "60000");
     assert_eq!(value_and_source(&mut client, &group, "consumer.session.timeout.ms").1, GROUP_SOURCE);
 }

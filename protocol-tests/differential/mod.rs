@@ -1,18 +1,20 @@
 //! Kafka as the judge: the same random requests go to Apache Kafka and to `ottla --strict`, and the replies must match.
 //!
 //! ```text
-//! OTTLA_SEEDS=0..200 cargo test --test protocol differential -- --ignored
+//! OTTLA_SEEDS=0..100 cargo test --test protocol differential -- --ignored --nocapture
 //! ```
 //!
-//! A single seed, such as `OTTLA_SEEDS=7..8`, also prints every request and reply that led to a difference.
+//! Each story that ends in a difference is written to a file, with Kafka's replies.
 
 mod configs;
 mod groups;
 mod offsets;
 mod records;
 mod reply;
+mod shares;
 mod side;
 mod topics;
+mod transactions;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -23,6 +25,7 @@ use parking_lot::Mutex;
 use self::side::{Exchange, Side};
 use crate::support::*;
 
+const STORIES: &str = env!("CARGO_TARGET_TMPDIR");
 const STEPS_PER_SEED: usize = 80;
 /// A join or sync that neither broker answers in this time is taken to be waiting for other members.
 const PARKED_AFTER: Duration = Duration::from_millis(150);
@@ -39,31 +42,41 @@ enum Step {
     Administer(fn(&mut Side)),
 }
 
-/// A seed dwells on one of these, so that its requests build on each other.
-const THEMES: &[&[&[Step]]] = &[
-    &[topics::STEPS],
-    &[configs::STEPS],
-    &[records::STEPS],
-    &[offsets::STEPS, groups::ADMIN_STEPS],
-    &[groups::CLASSIC_STEPS, groups::CLASSIC_STEPS, offsets::STEPS, groups::ADMIN_STEPS],
-    &[groups::CONSUMER_STEPS, groups::CONSUMER_STEPS, offsets::STEPS, groups::ADMIN_STEPS],
-    &[topics::STEPS, records::STEPS, offsets::STEPS],
-];
+/// Each theme is a test, and dwells on some kinds of request so that they build on each other.
+macro_rules! themes {
+    ($($name:ident: $($steps:expr),+;)*) => {$(
+        #[test]
+        #[ignore = "needs Java, to run Apache Kafka"]
+        fn $name() {
+            compare(stringify!($name), &[$($steps),+].concat());
+        }
+    )*};
+}
+
+themes! {
+    topics: topics::STEPS;
+    configs: configs::STEPS;
+    records: records::STEPS;
+    offsets: offsets::STEPS, groups::ADMIN_STEPS;
+    changing_topics: topics::STEPS, records::STEPS, offsets::STEPS;
+    classic_groups: groups::CLASSIC_STEPS, groups::CLASSIC_STEPS, offsets::STEPS, groups::ADMIN_STEPS;
+    consumer_groups: groups::CONSUMER_STEPS, groups::CONSUMER_STEPS, offsets::STEPS, groups::ADMIN_STEPS;
+    share_delivery: shares::STEPS;
+    transactions: transactions::STEPS;
+}
 
 /// The first example of each kind of difference, and the seeds that showed it.
 type Findings = Mutex<BTreeMap<String, (String, BTreeSet<u64>)>>;
 
-#[test]
-#[ignore = "needs Java, to run Apache Kafka"]
-fn random_requests_get_the_same_replies_from_kafka_and_from_strict_ottla() {
-    let seeds = std::env::var("OTTLA_SEEDS").unwrap_or_else(|_| "0..50".into());
+fn compare(theme: &str, steps: &[Step]) {
+    let seeds = std::env::var("OTTLA_SEEDS").unwrap_or_else(|_| "0..20".into());
     let bounds = seeds.split_once("..").and_then(|(start, end)| Some(start.parse().ok()?..end.parse().ok()?));
     let seeds: Range<u64> = bounds.expect("OTTLA_SEEDS must be a range such as 0..200");
-    let (is_verbose, remaining, findings) = (seeds.clone().count() == 1, Mutex::new(seeds), Findings::default());
+    let (remaining, findings) = (Mutex::new(seeds), Findings::default());
 
     let next_seed = || remaining.lock().next();
     let compared_count: usize = std::thread::scope(|scope| {
-        let work = || std::iter::from_fn(next_seed).map(|seed| play(seed, is_verbose, &findings)).sum::<usize>();
+        let work = || std::iter::from_fn(next_seed).map(|seed| play(theme, steps, seed, &findings)).sum::<usize>();
         [(); 3].map(|()| scope.spawn(work)).into_iter().map(|worker| worker.join().unwrap()).sum()
     });
 
@@ -71,17 +84,17 @@ fn random_requests_get_the_same_replies_from_kafka_and_from_strict_ottla() {
     for (kind, (example, seeds)) in &findings {
         println!("== {kind}, seeds {:?}\n{example}", Vec::from_iter(seeds.iter().take(5)));
     }
-    println!("{compared_count} replies compared");
-    assert!(findings.is_empty(), "{} kinds of difference", findings.len());
+    println!("{theme}: {compared_count} replies compared");
+    assert!(findings.is_empty(), "{} kinds of difference; their stories are in {STORIES}", findings.len());
 }
 
 /// Returns the number of replies compared.
-fn play(seed: u64, is_verbose: bool, findings: &Findings) -> usize {
-    let (steps, mut random) = (THEMES[seed as usize % THEMES.len()].concat(), fastrand::Rng::with_seed(!seed));
+fn play(theme: &str, steps: &[Step], seed: u64, findings: &Findings) -> usize {
+    let mut random = fastrand::Rng::with_seed(!seed);
     let started_ms = now_ms();
     let mut sides =
-        [Broker::shared_kafka(&[]), Broker::strict_ottla()].map(|broker| Side::new(broker, seed, started_ms));
-    let mut compared_count = 0;
+        [Broker::shared_kafka(&[]), Broker::strict_ottla()].map(|broker| Side::new(broker, theme, seed, started_ms));
+    let (mut compared_count, mut story) = (0, String::new());
 
     for _ in 0..STEPS_PER_SEED {
         let step = steps[random.usize(..steps.len())];
@@ -97,13 +110,13 @@ fn play(seed: u64, is_verbose: bool, findings: &Findings) -> usize {
         let [kafka, ottla] = sides.each_mut().map(Side::take_exchanges);
         for (kafka, ottla) in kafka.iter().zip(&ottla) {
             compared_count += 1;
-            if is_verbose {
-                println!("> {} {}\n< {}", kafka.title, kafka.request, kafka.reply);
-            }
+            story += &format!("> {} {}\n< {}\n", kafka.title, kafka.request, kafka.reply);
             if kafka.reply == ottla.reply {
                 continue;
             }
             if !has_kafka_failed(kafka, ottla) {
+                let path = format!("{STORIES}/{theme}-{seed}.txt");
+                std::fs::write(path, format!("{story}Ottla: {}\n", ottla.reply)).unwrap();
                 let api = kafka.title.split(' ').next().unwrap();
                 for [path, expected, found] in kafka.reply.differences(&ottla.reply) {
                     let example =

@@ -50,7 +50,9 @@ fn batch(side: &mut Side) -> Bytes {
 fn produce(side: &mut Side) {
     let mut topics =
         side.some(|side| produce_request(&side.topic(), side.partition(), batch(side)).topic_data.remove(0));
-    topics.sort_by(|left, right| left.name.cmp(&right.name));
+    // Of two batches for one partition, Kafka keeps the last but answers for whichever fails first.
+    topics.sort_by_key(|topic| (topic.name.clone(), topic.partition_data[0].index));
+    topics.dedup_by_key(|topic| (topic.name.clone(), topic.partition_data[0].index));
     let request = ProduceRequest::default().with_topic_data(topics).with_acks(side.mostly(-1, &[1, 1, 2, -2]));
     side.ask(&request.with_timeout_ms(60_000));
 }
@@ -89,11 +91,6 @@ fn fetch(side: &mut Side) {
         .with_max_bytes(side.mostly(1 << 20, &[0, 1, 200]))
         .with_isolation_level(side.mostly(0, &[1]));
     side.ask_and(0, &request, |_, reply| {
-        // Kafka lists a topic a second time for its unknown partitions.
-        let topics = std::mem::take(&mut reply.responses).into_iter().flat_map(|topic| {
-            topic.partitions.clone().into_iter().map(move |partition| topic.clone().with_partitions(vec![partition]))
-        });
-        reply.responses = topics.collect();
         // Kafka may end with a fragment of a batch, which no client can use. One batch is all that both must send.
         for partition in reply.responses.iter_mut().flat_map(|topic| &mut topic.partitions) {
             let (mut rest, mut whole) = (partition.records.clone().unwrap_or_default(), Vec::new());
@@ -119,7 +116,11 @@ fn list_offsets(side: &mut Side) {
     let topics = side.some(|side| {
         let usual = timestamp(side);
         let target = side.pick(&[usual, usual, usual, LATEST, EARLIEST, -3, -3, -4, -5, -6, -7, 0, i64::MAX]);
-        let mut topic = list_offsets_request(&side.topic(), side.partition(), target).topics.remove(0);
+        let (topic, partition) = (side.topic(), side.partition());
+        // See `differences::DELETED_MAX_TIMESTAMP`.
+        let is_trimmed = side.client.list_offset(&topic, partition, EARLIEST).is_ok_and(|start| start > 0);
+        let target = if target == -3 && is_trimmed { LATEST } else { target };
+        let mut topic = list_offsets_request(&topic, partition, target).topics.remove(0);
         topic.partitions[0].current_leader_epoch = side.mostly(-1, &[0, 0, 1, -2]);
         topic
     });

@@ -38,7 +38,7 @@ impl Tree {
     /// `rename` replaces the ids in a line. Lists are sorted, since Kafka fills most of them from hash tables.
     pub fn of(message: &impl Debug, rename: impl Fn(&str) -> String) -> Self {
         let printed = format!("{message:#?}");
-        Self::read(&mut printed.lines().map(|line| rename(line.trim().trim_end_matches(','))).peekable())
+        Self::read(&mut printed.lines().map(|line| rename(line.trim()).trim_end_matches(',').to_owned()).peekable())
     }
 
     fn read(lines: &mut Peekable<impl Iterator<Item = String>>) -> Self {
@@ -54,8 +54,23 @@ impl Tree {
         if tree.line.ends_with('[') && tree.field() != "synonyms" {
             tree.children.sort();
             tree.children.sort_by_cached_key(Self::identity);
+            tree.children.dedup_by(|later, earlier| earlier.absorb(later));
         }
         tree
+    }
+
+    /// Takes over the partitions of another entry for the same topic, since Kafka may or may not list a topic twice.
+    fn absorb(&mut self, other: &mut Self) -> bool {
+        let is_topic = self.children.len() == self.identity().len() + 1 && self.identity() == other.identity();
+        match (self.children.last_mut(), other.children.last_mut()) {
+            (Some(own), Some(more)) if is_topic && own.field() == "partitions" => {
+                own.line = "partitions: [".into();
+                own.children.append(&mut more.children);
+                own.children.sort();
+                true
+            }
+            _ => false,
+        }
     }
 
     fn field(&self) -> &str {
@@ -107,7 +122,7 @@ impl Display for Tree {
             Some('{') => write!(formatter, "{label}{{{children}}}"),
             Some('[') => write!(formatter, "{label}[{children}]"),
             Some('(') => write!(formatter, "{label}{children}"),
-            _ => write!(formatter, "{:.60}", self.line),
+            _ => write!(formatter, "{:.90}", self.line),
         }
     }
 }

@@ -42,6 +42,8 @@ pub struct Side {
     pub random: fastrand::Rng,
     pub client: Client,
     pub seats: [Seat; 2],
+    pub producer: Option<(ProducerId, i16)>,
+    pub sharers: Vec<Sharer>,
     /// The same on both sides, for the timestamps of records.
     pub started_ms: i64,
     /// Starts every legal name, since seeds share a Kafka.
@@ -52,12 +54,12 @@ pub struct Side {
     versions: Vec<api_versions_response::ApiVersion>,
     exchanges: Vec<Exchange>,
     barrier: Resource,
-    broker: Broker,
+    pub broker: Broker,
 }
 
 impl Side {
     /// The story starts with topics `a` and `b`.
-    pub fn new(broker: Broker, seed: u64, started_ms: i64) -> Self {
+    pub fn new(broker: Broker, theme: &str, seed: u64, started_ms: i64) -> Self {
         let mut client = broker.client();
         let seat =
             |()| Seat { client: broker.client(), member_id: text(""), generation: 0, owned: Vec::new(), parked: None };
@@ -65,8 +67,10 @@ impl Side {
         let mut side = Self {
             random: fastrand::Rng::with_seed(seed),
             seats: [(); 2].map(seat),
+            producer: None,
+            sharers: Vec::new(),
             started_ms,
-            prefix: format!("s{seed}-"),
+            prefix: format!("{theme}{seed}-"),
             topic_ids: BTreeMap::new(),
             aliases: vec![(format!("port: {port}"), "port: own".into())],
             versions: client.call(0, &ApiVersionsRequest::default()).api_keys,
@@ -182,11 +186,12 @@ impl Side {
             Ok(reply) => adjust(self, reply),
             Err(_) => self.client = self.broker.client(),
         }
-        self.exchanges.push(Exchange {
-            title: title::<R>(version),
-            request: self.tree(request),
-            reply: self.tree(&reply),
-        });
+        self.note(&title::<R>(version), request, &reply);
+    }
+
+    /// For a request that was sent some other way.
+    pub fn note(&mut self, title: &str, request: &impl Debug, reply: &impl Debug) {
+        self.exchanges.push(Exchange { title: title.into(), request: self.tree(request), reply: self.tree(reply) });
     }
 
     /// Sends a request that may have to wait for other members, unless the seat is waiting already.

@@ -46,6 +46,9 @@ fn create(side: &mut Side) {
     });
     let request = CreateTopicsRequest::default().with_topics(topics).with_validate_only(side.one_in(4));
     side.ask_and(0, &request, |side, reply| {
+        // When Kafka refuses a whole request, it answers a repeated name each time.
+        reply.topics.sort_by(|left, right| left.name.cmp(&right.name));
+        reply.topics.dedup_by(|left, right| left.name == right.name);
         for created in &mut reply.topics {
             // `configs` compares these.
             created.configs.iter_mut().for_each(|configs| configs.retain(|config| config.name == *"segment.ms"));

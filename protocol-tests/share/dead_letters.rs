@@ -68,6 +68,6 @@ fn a_topic_that_is_not_meant_for_dead_letters_gets_none_and_the_record_is_still_
         assert_eq!(member.acknowledge(&[(0..=0, &[REJECT])]), Ok(()));
         wait_until("the record is finished", || client.share_progress(&member.group, &member.topic).1 == 0);
         assert_eq!(client.list_offset(&topic, 0, LATEST), Ok(0));
-        broker.expect_log(&["dead-letter", &topic.name]);
+        broker.expect_log(&["without a dead letter", &topic.name]);
     }
 }

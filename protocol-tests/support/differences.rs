@@ -120,6 +120,18 @@ differences! {
         ottla: "Answers with the code that names the fault",
         reason: "The client learns what to correct",
     }
+    INTERNAL_TOPICS {
+        under_strict: true,
+        kafka: "Keeps groups, offsets and transactions in internal topics that can be read",
+        ottla: "Lists `__consumer_offsets`, which stays empty and is in no transaction, and has no other internal topic",
+        reason: "That state is in the journal, where it changes together with topics and loads at once",
+    }
+    DELETED_MAX_TIMESTAMP {
+        under_strict: true,
+        kafka: "ListOffsets for the highest timestamp can give a record that DeleteRecords has removed",
+        ottla: "It looks only at the records that are left",
+        reason: "A consumer that seeks to the answer can read from it",
+    }
     APIS_LEFT_OUT {
         under_strict: true,
         kafka: "Serves the APIs that are listed at the end of the next section",

@@ -18,8 +18,10 @@ fn a_transaction_is_described_through_its_life() {
     assert!((before_ms..=now_ms()).contains(&open.transaction_start_time_ms));
     let mut topics: Vec<_> = open.topics.iter().map(|topic| (topic.topic.as_str(), &topic.partitions[..])).collect();
     topics.sort_unstable();
-    assert_eq!((topics[0].0, topics[0].1.len()), ("__consumer_offsets", 1));
-    assert_eq!(topics[1..], [(topic.name.as_str(), &[1][..])]);
+    if !broker.differs(differences::INTERNAL_TOPICS) {
+        assert_eq!(topics.remove(0).0, "__consumer_offsets");
+    }
+    assert_eq!(topics, [(topic.name.as_str(), &[1][..])]);
 
     producer.end(COMMIT).unwrap();
     let done = producer.describe();

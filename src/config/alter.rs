@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::property::{Kind, items, trim};
 use super::table::Table;
-use super::tables::TOPIC;
+use super::tables::{GROUP, TOPIC};
 use super::{ConfigError, Overrides};
 use crate::model::Quoted;
 
@@ -68,7 +68,8 @@ type List<'a> = indexmap::IndexSet<&'a str>;
 /// A list that was never set starts from its own default, not from what it inherits.
 fn list_to_edit<'a>(table: &Table, overrides: &'a Overrides, name: &str) -> Result<List<'a>, ConfigError> {
     let property = table.require(name)?;
-    if property.kind != Kind::List {
+    // Kafka edits no list of a group.
+    if property.kind != Kind::List || std::ptr::eq(table, &GROUP) {
         return Err(ConfigError::NotAList(property.name));
     }
     let text = overrides.get(name).map(String::as_str).or(property.default).unwrap_or_default();

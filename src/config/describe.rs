@@ -111,7 +111,13 @@ impl Settings {
                 source,
             });
             let inherited = property.synonyms.first().map(|first| self.synonyms(first, property.synonyms));
-            let synonyms = own.into_iter().chain(inherited.into_iter().flatten()).collect();
+            let default = property.default.filter(|_| source == Source::Group && inherited.is_none());
+            let default = default.map(|text| Synonym {
+                name: property.name.into(),
+                value: Some(text.into()),
+                source: Source::Default,
+            });
+            let synonyms = own.into_iter().chain(inherited.into_iter().flatten()).chain(default).collect();
             Described::new(property.name, Some(property), value.as_deref(), synonyms)
         };
         shown.map(describe).collect()

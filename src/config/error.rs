@@ -10,7 +10,7 @@ pub enum ConfigError {
     NoValue(String),
     #[error("the value of {} is too long: use at most {max_bytes} bytes", Quoted(name))]
     TooLong { name: String, max_bytes: usize },
-    #[error("{0} is not a list, so nothing can be appended or subtracted: set it instead")]
+    #[error("nothing can be appended to {0} or subtracted from it: set it instead")]
     NotAList(&'static str),
     #[error("{} cannot be changed this way: {fix}", Quoted(name))]
     NotDynamic { name: String, fix: &'static str },

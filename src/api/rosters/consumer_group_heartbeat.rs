@@ -41,6 +41,10 @@ impl Handler for ConsumerGroupHeartbeatRequest {
 
 fn translate(call: &Call<'_>, request: &ConsumerGroupHeartbeatRequest, member: &str) -> Result<Beat, ApiError> {
     let compile = |text: &str| (!text.is_empty()).then(|| Pattern::try_from(text.to_owned())).transpose();
+    if request.member_epoch == JOIN_EPOCH && request.topic_partitions.as_ref().is_some_and(|topics| !topics.is_empty())
+    {
+        return Err(ApiError::invalid("a join cannot list topics as owned"));
+    }
     let owned = request.topic_partitions.as_ref().map(|topics| {
         let each = topics
             .iter()

@@ -9,6 +9,7 @@ use super::outcome;
 use crate::api::{Call, Handler, Status, finish};
 use crate::model::Producer;
 use crate::security::{Operation, Resource};
+use crate::transaction::Protocol;
 
 impl Handler for WriteTxnMarkersRequest {
     const VERSIONS: RangeInclusive<i16> = 1..=2;
@@ -21,13 +22,15 @@ impl Handler for WriteTxnMarkersRequest {
         for wanted in self.markers {
             let producer = Producer { id: wanted.producer_id.0, epoch: wanted.producer_epoch };
             let marker = (producer, outcome(wanted.transaction_result), wanted.coordinator_epoch);
+            let protocol = if wanted.transaction_version >= 2 { Protocol::V2 } else { Protocol::Old };
             let mut result = WritableTxnMarkerResult::default().with_producer_id(wanted.producer_id);
             for named in wanted.topics {
                 let topic = admitted.clone().and_then(|()| Ok(call.broker.topic_named(&named.name)?));
                 let mut results = WritableTxnMarkerTopicResult::default().with_name(named.name);
                 for index in named.partition_indexes {
                     let written = finish(
-                        call.led(&topic, index, None).map(|topic| call.broker.write_marker(topic, index, marker)),
+                        call.led(&topic, index, None)
+                            .map(|topic| call.broker.write_marker(topic, index, marker, protocol)),
                     )
                     .await;
                     results.partitions.push(

@@ -6,7 +6,7 @@ use crate::batch::Header;
 use crate::broker::partitions::PartitionCell;
 use crate::broker::{Broker, LiveTopic, ProduceError, TopicRef, Written, clock};
 use crate::model::{Outcome, Producer, StorageError, TopicPartition};
-use crate::partition::{Appended, Partition};
+use crate::partition::{AppendError, Appended, Partition};
 use crate::transaction::{Completion, Protocol, TransactionError};
 
 /// No coordinator ever takes over from another with older knowledge, so one epoch is enough.
@@ -72,12 +72,21 @@ impl Broker {
         topic: &LiveTopic,
         partition: i32,
         (producer, outcome, coordinator_epoch): (Producer, Outcome, i32),
+        protocol: Protocol,
     ) -> Result<(), ProduceError> {
         if topic.spec.is_internal() {
             return Err(ProduceError::InternalTopic);
         }
         let (cell, epochs) = (topic.partition(partition)?, (coordinator_epoch, topic.lead(partition).epoch));
         let (appended, offsets) = cell.with(|partition| {
+            // The marker of a v2 transaction has the next epoch, so one with the same is a late one of an earlier.
+            if let Some(state) = partition.producer(producer.id)
+                && (protocol, state.producer) == (Protocol::V2, producer)
+                && state.transaction_first_offset.is_some()
+                && producer.epoch < i16::MAX
+            {
+                return Err(AppendError::StaleEpoch { producer, current: producer.epoch + 1 });
+            }
             let appended = partition.append_marker(producer, outcome, epochs, &topic.config, clock::now());
             appended.map(|appended| (appended, partition.offsets()))
         })??;

@@ -107,7 +107,8 @@ impl<'a> Draft<'a, Roster> {
 
     /// Makes a classic group of one whose members all are, and has them elect a leader.
     pub(super) fn downgrade(mut self) -> Draft<'a, Classic> {
-        let (generation, protocol_type) = (self.state.head.epoch, Some(CONSUMER.into()));
+        // The departure that led here has raised the group's epoch, which the members have not heard of.
+        let (generation, protocol_type) = (self.state.head.target_epoch, Some(CONSUMER.into()));
         let mut classic = Classic { generation, phase: Phase::Stable, protocol_type, ..Classic::default() };
         for old in Vec::from_iter(self.state.members.values().cloned()) {
             let Profile { client, instance, rebalance_timeout_ms, classic: Some(seat), .. } =

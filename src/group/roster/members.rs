@@ -26,7 +26,7 @@ impl Draft<'_, Roster> {
     pub(super) fn admit(&mut self, id: &Id, profile: Profile) -> Result<(), GroupError> {
         self.drop_gone_members();
         let predecessor = profile.instance.as_ref().and_then(|instance| self.state.with_instance(instance));
-        match predecessor.filter(|old| old.id != *id || old.is_away()).cloned() {
+        match predecessor.filter(|old| old.id != *id || old.profile.classic.is_none()).cloned() {
             // A classic member has no way to step out.
             Some(old) if old.is_away() || old.profile.classic.is_some() || profile.classic.is_some() => {
                 self.succeed(&old, id)

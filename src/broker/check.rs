@@ -24,7 +24,8 @@ impl Checked {
     }
 }
 
-/// Reads every log, and reports each before it is repaired. Without `repair` it changes nothing.
+/// Reads every log, and reports each before it is repaired. Without `repair` it changes nothing, beyond putting
+/// back what the write-ahead files hold.
 pub fn check(disk: &Disk, repair: bool, mut report: impl FnMut(&Checked)) -> Result<(), StorageError> {
     disk.replay_write_ahead().and_then(|()| disk.close_write_ahead())?;
     let state = check_journal(disk, repair, &mut report)?;

@@ -62,6 +62,7 @@ use crate::config::Settings;
 use crate::disk::{DataFolder, Disk};
 use crate::group::explain::Histories;
 use crate::model::StorageError;
+use crate::partition::Partition;
 pub use crate::security::Identity;
 use crate::security::Policy;
 use crate::topic::Nodes;
@@ -142,8 +143,8 @@ impl Broker {
         let topics = self.topics();
         // A partition that cannot be closed must not keep the others from it.
         tokio::task::block_in_place(|| {
-            let closed = topics.iter().flat_map(|topic| &topic.partitions).map(|cell| cell.close());
-            let closed = closed.fold(Ok(()), Result::and).and(self.control.lock().journal.close());
+            let open = topics.iter().flat_map(|topic| &topic.partitions).filter_map(|cell| cell.retire());
+            let closed = Partition::close_all(self.disk(), open.collect()).and(self.control.lock().journal.close());
             closed.and(self.disk().close_write_ahead())
         })
     }

@@ -134,6 +134,7 @@ impl PartitionCell {
                 *slot = Slot::Open(Box::new(partition));
             }
             Err(error) => {
+                self.disk.doubt_inherited();
                 if last_failure.replace(error.clone()).as_ref() != Some(&error) {
                     tracing::error!("{error}");
                 }
@@ -190,20 +191,16 @@ impl PartitionCell {
     }
 
     /// Ends all use of the partition, and hands it over if it was open.
-    pub fn retire(&self) -> Option<Box<Partition>> {
+    pub fn retire(&self) -> Option<Partition> {
         self.retiring.store(true, Ordering::Relaxed);
         let _cleaning = self.cleaning.lock();
         let mut inner = self.inner.lock();
         self.schedule.forget(self.id);
         inner.watchers.tell(false);
         match std::mem::replace(&mut inner.slot, Slot::Retired) {
-            Slot::Open(partition) => Some(partition),
+            Slot::Open(partition) => Some(*partition),
             Slot::Closed { .. } | Slot::Retired => None,
         }
-    }
-
-    pub fn close(&self) -> Result<(), StorageError> {
-        self.retire().map_or(Ok(()), |mut partition| partition.close())
     }
 
     fn change<R>(&self, inner: &mut Inner, work: impl FnOnce(&mut Partition) -> R) -> Option<R> {

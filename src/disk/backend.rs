@@ -20,6 +20,10 @@ pub trait Backend: Send + Sync {
     fn sync_folder(&self, folder: &Path) -> io::Result<()>;
     /// Makes the data folder itself durable, which start-up does not wait for.
     fn sync_root(&self) -> io::Result<()>;
+    /// Makes all files and folders durable, where the system can do that and report any failure.
+    fn sync_everything(&self) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }
 
 /// An open file. It stays usable after its name is removed.

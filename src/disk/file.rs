@@ -149,7 +149,8 @@ impl FileState {
 
     fn sync_with(&self, handle: &dyn Handle, outcome: &mut Result<(), StorageError>) {
         if outcome.is_ok() && self.unsynced.swap(false, Ordering::SeqCst) {
-            *outcome = handle.sync(&self.disk.0.flushes).map_err(|cause| self.disk.error("sync", &self.path, cause));
+            let synced = handle.sync(&self.disk.0.flushes).inspect_err(|_| self.disk.0.bulk.note_failure());
+            *outcome = synced.map_err(|cause| self.disk.error("sync", &self.path, cause));
         }
     }
 

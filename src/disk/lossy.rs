@@ -33,6 +33,8 @@ struct State {
     has_failed: bool,
     capacity_bytes: Option<usize>,
     ignored_syncs: Option<Syncs>,
+    /// True for odd seeds, since only some systems can.
+    syncs_in_bulk: bool,
     bytes_read: usize,
 }
 
@@ -76,6 +78,7 @@ impl Lossy {
             has_failed: false,
             capacity_bytes: None,
             ignored_syncs: None,
+            syncs_in_bulk: seed % 2 == 1,
             bytes_read: 0,
         };
         Self(Arc::new(Mutex::new(state)))
@@ -113,9 +116,7 @@ impl Lossy {
     }
 
     pub fn sync_everything(&self) {
-        let state = &mut *self.0.lock();
-        (state.synced_entries, state.unsynced_entries) = (state.entries.clone(), Vec::new());
-        state.contents.iter_mut().for_each(|content| content.synced.clone_from(&content.bytes));
+        self.0.lock().sync_everything();
     }
 
     pub fn has_failed(&self) -> bool {
@@ -171,6 +172,11 @@ impl State {
     fn change_entries(&mut self, change: EntryChange) {
         apply(&mut self.entries, &change);
         self.unsynced_entries.push(change);
+    }
+
+    fn sync_everything(&mut self) {
+        (self.synced_entries, self.unsynced_entries) = (self.entries.clone(), Vec::new());
+        self.contents.iter_mut().for_each(|content| content.synced.clone_from(&content.bytes));
     }
 
     fn used_bytes(&self) -> usize {
@@ -261,6 +267,12 @@ impl Backend for Lossy {
             apply(&mut state.synced_entries, &change);
         }
         Ok(())
+    }
+
+    fn sync_everything(&self) -> io::Result<()> {
+        let mut state = self.operate()?;
+        let is_supported = state.syncs_in_bulk && state.ignored_syncs.is_none();
+        is_supported.then(|| state.sync_everything()).ok_or(io::ErrorKind::Unsupported.into())
     }
 
     fn sync_root(&self) -> io::Result<()> {

@@ -4,6 +4,7 @@
 //! whatever was not synced.
 
 mod backend;
+mod bulk;
 mod cache;
 mod ephemeral;
 mod file;
@@ -32,7 +33,7 @@ pub use file::{File, FileSlice};
 pub use folder::{DataFolder, FolderError};
 #[cfg(test)]
 pub use lossy::{Lossy, Syncs};
-pub use sync::SyncJob;
+pub use sync::{SyncJob, concurrently};
 pub use write_ahead::Backlog;
 use write_ahead::WriteAhead;
 
@@ -57,6 +58,7 @@ struct Shared {
     label: PathBuf,
     syncs: bool,
     cache: Cache,
+    bulk: bulk::Bulk,
     flushes: flush::Flushes,
     reserve: reserve::Reserve,
     /// Folders that are known to survive a power cut.
@@ -80,6 +82,7 @@ impl Disk {
             label: label.to_owned(),
             syncs,
             cache: Cache::new(open_files),
+            bulk: bulk::Bulk::default(),
             flushes: flush::Flushes::default(),
             reserve: reserve::Reserve::default(),
             settled_folders: Mutex::default(),

@@ -19,6 +19,22 @@ pub fn sync(file: &File, flushes: &Flushes) -> io::Result<()> {
     }
 }
 
+/// Makes everything durable on the file system that holds `file`.
+#[cfg(target_os = "linux")]
+pub fn sync_file_system(file: &File) -> io::Result<()> {
+    /// ext4, XFS, Btrfs, overlayfs and tmpfs. Shared and network folders may report success without storing anything.
+    const LOCAL_KINDS: [u32; 5] = [0xef53, 0x5846_5342, 0x9123_683e, 0x794c_7630, 0x0102_1994];
+    if !LOCAL_KINDS.contains(&(rustix::fs::fstatfs(file)?.f_type as u32)) {
+        return Err(io::ErrorKind::Unsupported.into());
+    }
+    Ok(rustix::fs::syncfs(file)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn sync_file_system(_file: &File) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
 pub fn open_file_limit() -> usize {
     getrlimit(Resource::Nofile).current.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX)
 }

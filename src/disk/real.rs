@@ -13,11 +13,13 @@ use super::{or_absent, platform};
 
 pub struct Real {
     root: PathBuf,
+    /// Opened before any write, since a sync through it reports the failures from then on.
+    opened_root: Option<File>,
 }
 
 impl Real {
     pub fn new(root: &Path) -> Self {
-        Self { root: root.to_owned() }
+        Self { root: root.to_owned(), opened_root: File::open(root).ok() }
     }
 
     fn open_with(&self, path: &Path, create: bool) -> io::Result<Arc<dyn Handle>> {
@@ -57,6 +59,10 @@ impl Backend for Real {
 
     fn sync_folder(&self, folder: &Path) -> io::Result<()> {
         File::open(self.root.join(folder))?.sync_all()
+    }
+
+    fn sync_everything(&self) -> io::Result<()> {
+        platform::sync_file_system(self.opened_root.as_ref().ok_or(io::ErrorKind::Unsupported)?)
     }
 
     fn sync_root(&self) -> io::Result<()> {

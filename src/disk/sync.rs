@@ -50,6 +50,10 @@ impl Disk {
             is_copied
         });
 
+        if self.sync_in_bulk(direct.len()) {
+            return (vec![Ok(()); jobs.len()], None);
+        }
+
         let outcomes = Mutex::new(vec![Ok(()); jobs.len()]);
         let run = |&index: &usize| {
             let outcome = jobs[index].run();
@@ -98,7 +102,7 @@ impl Disk {
 }
 
 /// Gives the results in any order. This thread works too, so a single task involves no other.
-pub(super) fn concurrently<T: Send, R: Send>(tasks: impl Iterator<Item = T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+pub fn concurrently<T: Send, R: Send>(tasks: impl Iterator<Item = T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
     let tasks = Vec::from_iter(tasks);
     let thread_count = tasks.len().min(MAX_CONCURRENT_SYNCS);
     let (tasks, results) = (Mutex::new(tasks), Mutex::new(Vec::new()));

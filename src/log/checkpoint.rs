@@ -60,27 +60,9 @@ impl Log {
         Ok(())
     }
 
-    /// Lets the next start open the log without reading it.
-    pub fn close(&mut self, state: &impl Derived) -> Result<(), StorageError> {
-        if let Some(failure) = self.failure.clone() {
-            return self.cut_unsyncable().and(Err(failure));
-        }
-        if self.checkpointed_offset < self.end_offset() {
-            return self.checkpoint(state);
-        }
-        self.save_indexes();
-        Ok(())
-    }
-
-    /// After a failed sync the system may show bytes that it will never store, and the next start would trust them.
-    fn cut_unsyncable(&mut self) -> Result<(), StorageError> {
-        let durable_offset = self.synced_offset.max(self.checkpointed_offset);
-        let segment = self.active_segment();
-        if segment.file.sync().is_ok() {
-            return Ok(());
-        }
-        let end = segment.seek(durable_offset.max(segment.summary.base_offset))?;
-        segment.file.truncate(end.position)
+    /// Checkpoints unless that would write more than the log has grown, as it can with many producers or segments.
+    pub fn checkpoint_if_cheap(&mut self, state: &impl Derived) -> Result<(), StorageError> {
+        if self.checkpoint_debt_bytes == 0 { self.checkpoint(state) } else { Ok(()) }
     }
 
     /// Drops the sealed segments that hold nothing from `offset` on. This waits for a sync of the whole log.
@@ -104,15 +86,22 @@ impl Log {
         state: &impl Derived,
     ) -> Result<(), StorageError> {
         self.sync_now()?;
-        let draft = Name::NextCheckpoint.within(&self.folder);
-        write_checksummed(&self.disk, &draft, &(segments, state))?.sync()?;
+        let draft = self.draft_checkpoint(segments, state)?;
+        draft.sync()?;
+        self.checkpoint_debt_bytes = draft.size()?;
         // After an error here, nobody knows which checkpoint a restart will find.
-        self.disk
-            .rename(&draft, &Name::Checkpoint.within(&self.folder))
-            .and_then(|()| self.disk.sync_folder(&self.folder))
-            .map_err(|error| self.fail(error))?;
+        self.adopt_draft().and_then(|()| self.disk.sync_folder(&self.folder)).map_err(|error| self.fail(error))?;
         self.checkpointed_offset = self.end_offset();
         Ok(())
+    }
+
+    pub(super) fn draft_checkpoint(&self, segments: Vec<Summary>, state: &impl Derived) -> Result<File, StorageError> {
+        write_checksummed(&self.disk, &Name::NextCheckpoint.within(&self.folder), &(segments, state))
+    }
+
+    /// The draft, and all that it covers, must be synced.
+    pub(super) fn adopt_draft(&self) -> Result<(), StorageError> {
+        self.disk.rename(&Name::NextCheckpoint.within(&self.folder), &Name::Checkpoint.within(&self.folder))
     }
 
     /// Only for a log that is checkpointed to its end, since an index must not cover what a crash can take back.

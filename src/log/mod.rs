@@ -3,6 +3,7 @@
 //! Only the last segment, the active one, is written to. All others were synced before it was made.
 
 mod checkpoint;
+mod close;
 mod index;
 mod inspection;
 mod names;
@@ -42,6 +43,8 @@ pub struct Log {
     /// Whether the active segment's name may still be missing after a power cut.
     name_unsynced: bool,
     checkpointed_offset: i64,
+    /// The size of the last checkpoint, less what has been appended since.
+    checkpoint_debt_bytes: u64,
     has_lost_batches: bool,
     failure: Option<StorageError>,
 }
@@ -93,6 +96,7 @@ impl Log {
             self.name_unsynced = true;
         }
         batch.header.base_offset = self.end_offset();
+        self.checkpoint_debt_bytes = self.checkpoint_debt_bytes.saturating_sub(batch.size() as u64);
         let outcome = self.active_segment().append(batch, now);
         outcome.map_err(|fault| self.report(fault))
     }

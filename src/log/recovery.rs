@@ -44,6 +44,7 @@ impl Log {
             job_position: 0,
             name_unsynced: true,
             checkpointed_offset,
+            checkpoint_debt_bytes: 0,
             has_lost_batches: false,
             failure: None,
         }
@@ -75,7 +76,7 @@ impl Log {
         let bases = names.iter().filter_map(|name| if let Name::Segment(base) = name { Some(*base) } else { None });
         let mut bases = bases.filter(|base| *base >= first_base).peekable();
 
-        let mut lost_offset = None;
+        let (mut lost_offset, mut is_synced) = (None, false);
         while let Some(base_offset) = bases.next() {
             let is_last = bases.peek().is_none();
             if !(has_checkpoint && base_offset == first_base) {
@@ -86,7 +87,10 @@ impl Log {
             let segment = self.active_segment();
             let size = segment.file.size()?;
             if size > segment.summary.size_bytes() {
-                segment.file.assume_unsynced()?;
+                is_synced = segment.disk.sync_inherited();
+                if !is_synced {
+                    segment.file.assume_unsynced()?;
+                }
             }
             for batch in segment.scan(segment.summary.end, size) {
                 match batch {
@@ -108,6 +112,10 @@ impl Log {
         }
         if self.segments.is_empty() {
             self.add_segment(Summary::empty(0), false)?;
+        }
+        if is_synced {
+            (self.synced_offset, self.job_position, self.name_unsynced) =
+                (self.end_offset(), self.active().size_bytes(), false);
         }
         Ok(lost_offset)
     }

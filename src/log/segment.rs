@@ -104,7 +104,7 @@ impl Summary {
 pub struct Segment {
     pub summary: Summary,
     pub file: File,
-    disk: Disk,
+    pub disk: Disk,
     index_path: PathBuf,
     /// Loaded on first use.
     index: Option<Index>,

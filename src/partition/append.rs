@@ -107,7 +107,7 @@ impl Partition {
             return Ok(());
         }
         self.log.roll()?;
-        self.log.checkpoint(&self.ledger)
+        self.log.checkpoint_if_cheap(&self.ledger)
     }
 
     /// As in Kafka, a segment's age is measured by its records' timestamps if they have any.

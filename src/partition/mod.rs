@@ -164,8 +164,8 @@ impl Partition {
         self.log_start = self.log_start.max(offset.min(self.log.synced_offset()));
     }
 
-    /// Lets the next start open the partition without reading it.
-    pub fn close(&mut self) -> Result<(), StorageError> {
-        self.log.close(&self.ledger)
+    /// Lets the next start open the partitions without reading them.
+    pub fn close_all(disk: &Disk, mut partitions: Vec<Self>) -> Result<(), StorageError> {
+        Log::close_all(disk, partitions.iter_mut().map(|Self { log, ledger, .. }| (log, &*ledger)).collect())
     }
 }

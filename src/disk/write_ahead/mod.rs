@@ -147,6 +147,9 @@ impl Disk {
         // If voiding fails, the first frame may be gone, and then none after it would count.
         state.position = FULL_BYTES;
         let mut paths = Vec::from_iter(self.side(side).covered.lock().iter().cloned());
+        if self.sync_in_bulk(paths.len()) {
+            paths.clear();
+        }
         paths.sort_unstable();
         let sync =
             |paths: &[Box<str>]| paths.iter().try_for_each(|path| self.file(Path::new(&**path)).sync_if_present());

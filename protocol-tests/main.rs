@@ -27,6 +27,7 @@ mod metadata;
 mod partitioner;
 mod produce;
 mod retention;
+mod scale;
 mod security;
 mod share;
 mod streams;

@@ -18,6 +18,8 @@ mod partition;
 mod security;
 mod server;
 mod share;
+#[cfg(test)]
+mod simulation;
 mod topic;
 mod transaction;
 

@@ -42,7 +42,7 @@ impl Codec {
             Self::None => return Ok(Cow::Borrowed(input)),
             Self::Gzip => read_capped(flate2::bufread::MultiGzDecoder::new(input), input.len()),
             Self::Snappy => decompress_snappy(input),
-            Self::Lz4 => read_capped(lz4_flex::frame::FrameDecoder::new(input), input.len()),
+            Self::Lz4 => decompress_lz4(input),
             Self::Zstd => decompress_zstd(input),
         };
         output.map(Cow::Owned).map_err(|error| match error.kind() {
@@ -59,11 +59,7 @@ impl Codec {
                 encoder.write_all(&input).and_then(|()| encoder.finish())
             }
             Self::Snappy => compress_snappy(&input),
-            Self::Lz4 => {
-                let frame = lz4_flex::frame::FrameInfo::new().block_size(lz4_flex::frame::BlockSize::Max64KB);
-                let mut encoder = lz4_flex::frame::FrameEncoder::with_frame_info(frame, Vec::new());
-                encoder.write_all(&input).and_then(|()| Ok(encoder.finish()?))
-            }
+            Self::Lz4 => compress_lz4(&input),
             Self::Zstd => zstd::bulk::compress(&input, zstd::DEFAULT_COMPRESSION_LEVEL),
         };
         output.expect("compressing into memory cannot fail")
@@ -86,6 +82,26 @@ fn read_capped(decoder: impl Read, compressed_bytes: usize) -> io::Result<Vec<u8
     decoder.take(MAX_DECOMPRESSED_BYTES as u64 + 1).read_to_end(&mut output)?;
     check_cap(output.len())?;
     Ok(output)
+}
+
+/// Go's clients declare blocks of megabytes for any batch. This decoder touches only as much of one as it fills.
+fn decompress_lz4(input: &[u8]) -> io::Result<Vec<u8>> {
+    let mut decoder = lz4::Decoder::new(input)?;
+    let output = read_capped(&mut decoder, input.len())?;
+    decoder.finish().1.map_err(|_| io::ErrorKind::UnexpectedEof)?;
+    Ok(output)
+}
+
+/// Java reads independent blocks only.
+fn compress_lz4(input: &[u8]) -> io::Result<Vec<u8>> {
+    let mut encoder = lz4::EncoderBuilder::new()
+        .block_mode(lz4::BlockMode::Independent)
+        .block_checksum(lz4::liblz4::BlockChecksum::NoBlockChecksum)
+        .checksum(lz4::ContentChecksum::NoChecksum)
+        .build(Vec::new())?;
+    encoder.write_all(input)?;
+    let (output, finished) = encoder.finish();
+    finished.map(|()| output)
 }
 
 fn decompress_zstd(input: &[u8]) -> io::Result<Vec<u8>> {
@@ -132,4 +148,27 @@ fn compress_snappy(input: &[u8]) -> io::Result<Vec<u8>> {
         output.extend_from_slice(&block);
     }
     Ok(output)
+}
+
+#[cfg(test)]
+mod tests {
+    use lz4_flex::frame::{BlockSize, FrameEncoder, FrameInfo};
+
+    use super::*;
+
+    #[test]
+    fn an_lz4_frame_of_any_block_size_is_read_whole_and_refused_when_cut_short() {
+        let text = b"order 42 is paid; ".repeat(300);
+        for (size, checksums) in [(BlockSize::Max64KB, false), (BlockSize::Max4MB, true)] {
+            let info = FrameInfo::new().block_size(size).content_checksum(checksums).block_checksums(checksums);
+            let mut encoder = FrameEncoder::with_frame_info(info, Vec::new());
+            encoder.write_all(&text).unwrap();
+            let frame = encoder.finish().unwrap();
+
+            assert_eq!(Codec::Lz4.decompress(&frame).unwrap(), text);
+            for length in 0..frame.len() {
+                assert!(Codec::Lz4.decompress(&frame[..length]).is_err(), "cut to {length} bytes");
+            }
+        }
+    }
 }

@@ -108,7 +108,7 @@ impl<'a> Records<'a> {
 impl<'a> Iterator for Records<'a> {
     type Item = Result<Record<'a>, BatchError>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let fault = match (self.remaining_count > 0, self.rest.is_empty()) {
             (false, true) => return None,

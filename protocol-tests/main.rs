@@ -11,6 +11,7 @@ mod support;
 
 mod admin;
 mod classic;
+mod cli;
 mod compaction;
 mod compatibility;
 mod connection;

@@ -21,6 +21,7 @@ use crate::model::Isolation;
   ottla consume orders --from 15m --json | jq .value
   ottla consume orders --partition 2 --from 1500 --count 1")]
 pub struct Consume {
+    /// The topic's name
     topic: String,
     /// start, end, an offset, a time (2026-03-01T09:30) or a time ago (15m)
     #[arg(long, value_name = "POSITION", default_value = "start", value_parser = position)]

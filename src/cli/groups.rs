@@ -32,11 +32,15 @@ enum Action {
     /// List groups of every type, with their lag
     List,
     /// Show a group's members, offsets and lag
-    Describe { group: String },
+    Describe {
+        /// The group's id
+        group: String,
+    },
     /// Move the offsets of a group that has no members
     Reset(Reset),
     /// Delete groups that have no members, with their offsets
     Delete {
+        /// Their ids
         #[arg(required = true, value_name = "GROUP")]
         groups: Vec<String>,
     },
@@ -45,6 +49,7 @@ enum Action {
 #[derive(Args)]
 #[command(group = ArgGroup::new("destination").required(true))]
 struct Reset {
+    /// The group's id
     group: String,
     /// start, end, an offset, a time (2026-03-01T09:30) or a time ago (15m)
     #[arg(long, value_name = "POSITION", group = "destination", value_parser = position)]

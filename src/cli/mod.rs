@@ -7,12 +7,15 @@ mod dump;
 mod exit;
 mod groups;
 mod http;
+mod kafka;
 mod load;
 mod logging;
 mod output;
 mod produce;
 mod progress;
 mod protection;
+#[cfg(test)]
+mod reference;
 mod serve;
 mod topics;
 mod values;
@@ -61,15 +64,22 @@ enum Command {
     #[command(after_help = "Examples:
   source <(ottla completions bash)
   ottla completions fish > ~/.config/fish/completions/ottla.fish")]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell to write for
+        shell: clap_complete::Shell,
+    },
     /// Verify a data folder, and repair it if asked
     Check(check::Check),
 }
 
 /// Runs the `ottla` program with this process's arguments.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let outcome = match cli.command.unwrap_or(Command::Serve { file: None, serve: cli.serve }) {
+    let outcome = kafka::Tool::invoked().map_or_else(|| run(Cli::parse()), kafka::Tool::run);
+    outcome.map_or_else(|error| exit::report(&error), |()| ExitCode::SUCCESS)
+}
+
+fn run(cli: Cli) -> anyhow::Result<()> {
+    match cli.command.unwrap_or(Command::Serve { file: None, serve: cli.serve }) {
         Command::Serve { file, serve } => serve.run(file.as_deref()),
         Command::Topics(topics) => topics.run(),
         Command::Groups(groups) => groups.run(),
@@ -80,8 +90,7 @@ pub fn main() -> ExitCode {
         Command::Wait(wait) => wait.run(),
         Command::Completions { shell } => completions(shell),
         Command::Check(check) => check.run(),
-    };
-    outcome.map_or_else(|error| exit::report(&error), |()| ExitCode::SUCCESS)
+    }
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {

@@ -27,6 +27,7 @@ const LINGER: Duration = Duration::from_millis(10);
   ottla produce orders orders.txt --key-separator : --header source=import
   echo 'customer-7:NULL' | ottla produce customers --key-separator : --null NULL")]
 pub struct Produce {
+    /// The topic, which the broker may create
     topic: String,
     /// One record on each line; empty lines are skipped [default: stdin]
     file: Option<PathBuf>,

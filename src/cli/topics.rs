@@ -37,6 +37,7 @@ enum Action {
     },
     /// Show a topic's partitions, offsets and own configs
     Describe {
+        /// The topic's name
         topic: String,
         /// Include the configs that it inherits
         #[arg(long)]
@@ -44,6 +45,7 @@ enum Action {
     },
     /// Create topics
     Create {
+        /// Their names
         #[arg(required = true, value_name = "TOPIC")]
         topics: Vec<String>,
         /// How many partitions [default: the broker's num.partitions]
@@ -62,6 +64,7 @@ enum Action {
     /// Add partitions to a topic, or change its configs
     #[command(group = ArgGroup::new("change").required(true).multiple(true))]
     Alter {
+        /// The topic's name
         topic: String,
         /// The new partition count
         #[arg(short, long, value_name = "N", group = "change", value_parser = value_parser!(i32).range(1..))]
@@ -75,6 +78,7 @@ enum Action {
     },
     /// Delete topics with their records
     Delete {
+        /// Their names
         #[arg(required = true, value_name = "TOPIC")]
         topics: Vec<String>,
         /// Pass over a topic that does not exist

@@ -2,7 +2,7 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use clap::{ArgGroup, Args};
+use clap::Args;
 use kafka_protocol::ResponseError;
 
 use super::connect::Connect;
@@ -18,7 +18,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 const SHORTEST_LOOK: Duration = Duration::from_secs(1);
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("subject").multiple(true), after_help = "With no condition, it waits until the broker answers. Several conditions must hold together.
+#[command(after_help = "With no condition, it waits until the broker answers. Several conditions must hold together.
 
 Examples:
   ottla wait --timeout 10s
@@ -26,6 +26,9 @@ Examples:
   ottla wait --group billing --lag 0
   ottla wait --topic invoices --records 100")]
 pub struct Wait {
+    /// Until the cluster has at least N live nodes
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    nodes: usize,
     /// Until this group is stable, or meets --members and --lag
     #[arg(short, long, value_name = "GROUP")]
     group: Option<String>,
@@ -95,7 +98,10 @@ impl Wait {
             Some(client) => client.with_timeout(options.timeout),
             None => kept.insert(Client::connect(options)?),
         };
-        client.nodes()?;
+        let live = client.nodes()?.len();
+        if live < self.nodes {
+            return Ok(Some(format!("the cluster has {}, not {}", counted(live, "live node"), self.nodes)));
+        }
         let topic = self.topic.as_deref().map(|name| client.topic(name)).transpose()?;
         if let (Some(topic), Some(wanted)) = (&topic, self.records) {
             let found = count_records(client, topic, wanted, tally)?;

@@ -1,6 +1,6 @@
 //! The connections to a cluster's nodes, and the retry loop that rides out a change of leader or a restart.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::ErrorKind;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -20,6 +20,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 pub struct Client {
     options: Options,
     connections: HashMap<Endpoint, Arc<Mutex<Connection>>>,
+    reached: HashSet<Endpoint>,
     /// Where requests go that any node can serve. Keeping to one node keeps its answers in step with each other.
     home: Endpoint,
     pub(super) nodes: BTreeMap<i32, Endpoint>,
@@ -42,11 +43,19 @@ impl Client {
             home: options.bootstrap.first().expect("options name a bootstrap address").clone(),
             options,
             connections: HashMap::new(),
+            reached: HashSet::new(),
             nodes: BTreeMap::new(),
             leaders: HashMap::new(),
             coordinators: HashMap::new(),
         };
-        client.any_node()?;
+        // A listener that wants a login hangs up on the first real request, which must not be taken for an outage.
+        match client.metadata(Some(&[]), false) {
+            Err(ClientError::Lost { address, cause }) if cause.kind() != ErrorKind::TimedOut => {
+                return Err(ClientError::TurnedAway(address));
+            }
+            Err(error) if error.code().is_none() => return Err(error),
+            _ => {}
+        }
         Ok(client)
     }
 
@@ -102,10 +111,13 @@ impl Client {
         }
         let connection = Connection::open(address, &self.options).map_err(|error| match error {
             ClientError::NoBroker { address, cause } if !self.options.bootstrap.contains(&address) => {
-                ClientError::NoNode { address, cause }
+                // A lone node has just given this address itself, so if it has never worked, it is wrong.
+                let may_return = self.nodes.len() > 1 || self.reached.contains(&address);
+                ClientError::NoNode { address, cause, may_return }
             }
             other => other,
         })?;
+        self.reached.insert(address.clone());
         Ok(Arc::clone(self.connections.entry(address.clone()).or_insert(Arc::new(Mutex::new(connection)))))
     }
 

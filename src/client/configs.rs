@@ -13,6 +13,8 @@ use super::{Client, Result, text};
 use crate::config::Endpoint;
 use crate::model::Quoted;
 
+const DEFAULT_SOURCE: i8 = 5;
+
 #[derive(Clone, Debug)]
 pub enum Resource {
     Topic(String),
@@ -65,6 +67,8 @@ pub struct Config {
     pub value: Option<String>,
     /// Whether it is set on the resource itself, rather than inherited.
     pub own: bool,
+    /// Whether nobody has set it anywhere.
+    pub is_default: bool,
     pub sensitive: bool,
     /// The settings that could give it its value, strongest first: source, name and value.
     pub synonyms: Vec<(i8, String, Option<String>)>,
@@ -101,6 +105,7 @@ impl Client {
             name: config.name.to_string(),
             value: config.value.map(|value| value.to_string()),
             own: config.config_source == resource.own_source(),
+            is_default: config.config_source == DEFAULT_SOURCE,
             sensitive: config.is_sensitive,
             synonyms: (config.synonyms.into_iter())
                 .map(|synonym| (synonym.source, synonym.name.to_string(), synonym.value.map(|value| value.to_string())))

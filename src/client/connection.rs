@@ -1,8 +1,10 @@
 //! One connection: framing, and matching replies to requests.
 
 use std::collections::{HashMap, VecDeque};
+use std::error::Error;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Buf, BufMut, Bytes};
@@ -48,7 +50,7 @@ impl Connection {
         let socket = socket.map_err(|cause| ClientError::NoBroker { address: address.clone(), cause })?;
         let mut connection = Self {
             address: address.clone(),
-            stream: Box::new(socket),
+            stream: secure(socket, address, options)?,
             client_id: text(&options.client_id),
             served: Vec::new(),
             next_correlation_id: 0,
@@ -57,9 +59,15 @@ impl Connection {
             frame: Vec::new(),
         };
         connection.greet().map_err(|error| match error {
+            ClientError::Lost { address, cause }
+                if cause.get_ref().is_some_and(|inner| inner.is::<rustls::Error>()) =>
+            {
+                ClientError::Tls { address, cause: cause.to_string() }
+            }
             ClientError::Lost { address, cause } => ClientError::NotKafka { address, cause: cause.to_string() },
             other => other,
         })?;
+        options.login.as_ref().map_or(Ok(()), |login| login.perform(&mut connection))?;
         Ok(connection)
     }
 
@@ -72,6 +80,11 @@ impl Connection {
         check(reply.error_code, &None, "agree on protocol versions, which needs Kafka 2.4 or later")?;
         self.served = reply.api_keys;
         Ok(())
+    }
+
+    pub fn call<R: Request>(&mut self, request: &R) -> Result<R::Response> {
+        let sent = self.send(request)?;
+        self.receive::<R>(sent)
     }
 
     pub fn send<R: Request>(&mut self, request: &R) -> Result<Sent> {
@@ -145,10 +158,21 @@ fn malformed<R: Request>(cause: anyhow::Error) -> ClientError {
     ClientError::Malformed { api: versions::name(R::KEY), cause: cause.to_string() }
 }
 
+fn host(address: &Endpoint) -> &str {
+    if address.host.is_empty() { "localhost" } else { &address.host }
+}
+
+fn secure(socket: TcpStream, address: &Endpoint, options: &Options) -> Result<Box<dyn Stream>> {
+    let Some(config) = &options.tls else { return Ok(Box::new(socket)) };
+    let failed = |cause: &dyn Error| ClientError::Tls { address: address.clone(), cause: cause.to_string() };
+    let name = host(address).to_owned().try_into().map_err(|error| failed(&error))?;
+    let session = rustls::ClientConnection::new(Arc::clone(config), name).map_err(|error| failed(&error))?;
+    Ok(Box::new(rustls::StreamOwned::new(session, socket)))
+}
+
 fn dial(address: &Endpoint, timeout: Duration) -> io::Result<TcpStream> {
-    let host = if address.host.is_empty() { "localhost" } else { &address.host };
     let mut outcome = Err(ErrorKind::AddrNotAvailable.into());
-    for candidate in (host, address.port).to_socket_addrs()? {
+    for candidate in (host(address), address.port).to_socket_addrs()? {
         outcome = outcome.or_else(|_| TcpStream::connect_timeout(&candidate, timeout.min(CONNECT_TIMEOUT)));
     }
     let socket = outcome?;

@@ -20,7 +20,7 @@ pub enum ClientError {
         "cannot connect to {address}, which the cluster gives as a node's address: {cause}\n  \
          If that node is running, its advertised.listeners must name an address that this machine can reach."
     )]
-    NoNode { address: Endpoint, cause: io::Error },
+    NoNode { address: Endpoint, cause: io::Error, may_return: bool },
     #[error("lost the connection to {address}: {cause}")]
     Lost { address: Endpoint, cause: io::Error },
     #[error(
@@ -28,6 +28,18 @@ pub enum ClientError {
          Check the port, and that security.protocol (-X or --command-config) matches the listener's."
     )]
     NotKafka { address: Endpoint, cause: String },
+    #[error(
+        "TLS with {address} failed: {cause}\n  \
+         Check security.protocol, the trust store (ssl.truststore.location) and any key store that the listener demands."
+    )]
+    Tls { address: Endpoint, cause: String },
+    #[error("cannot log in: {0}")]
+    Login(String),
+    #[error(
+        "{0} closed the connection at the first request\n  \
+         If it demands a login, give security.protocol and the SASL settings with -X or --command-config."
+    )]
+    TurnedAway(Endpoint),
     #[error("the broker does not serve {api} in versions {} to {}", .versions.start(), .versions.end())]
     Unsupported { api: String, versions: RangeInclusive<i16> },
     #[error("cannot exchange {api} with the broker: {cause}")]
@@ -65,7 +77,14 @@ impl ClientError {
     }
 
     pub fn is_unreachable(&self) -> bool {
-        matches!(self, Self::NoBroker { .. } | Self::NoNode { .. } | Self::Lost { .. } | Self::NotKafka { .. })
+        matches!(
+            self,
+            Self::NoBroker { .. }
+                | Self::NoNode { .. }
+                | Self::Lost { .. }
+                | Self::NotKafka { .. }
+                | Self::TurnedAway(_)
+        )
     }
 
     pub fn is_missing(&self) -> bool {
@@ -76,6 +95,7 @@ impl ClientError {
     pub fn is_transient(&self) -> bool {
         match self {
             Self::Refused { error, .. } => error.is_retriable(),
+            Self::NoNode { may_return, .. } => *may_return,
             other => other.is_unreachable(),
         }
     }

@@ -77,7 +77,7 @@ impl TopicInfo {
 type Led<'a, T> = (Endpoint, Vec<(&'a Partition, T)>);
 
 impl Client {
-    fn metadata(&mut self, names: Option<&[&str]>, create: bool) -> Result<MetadataResponse> {
+    pub(super) fn metadata(&mut self, names: Option<&[&str]>, create: bool) -> Result<MetadataResponse> {
         let entry = |name: &&str| MetadataRequestTopic::default().with_name(Some(text(name)));
         let topics = names.map(|names| BTreeSet::from_iter(names).into_iter().map(entry).collect());
         let request = MetadataRequest::default().with_topics(topics).with_allow_auto_topic_creation(create);
@@ -177,6 +177,13 @@ impl Client {
         let reply = self.call_any(&FindCoordinatorRequest::default().with_key(text(group)))?;
         check(reply.error_code, &reply.error_message, format_args!("find the coordinator of group {}", Quoted(group)))?;
         Ok(self.coordinators.entry(group.into()).or_insert(endpoint(&reply.host, reply.port)).clone())
+    }
+
+    /// The id and address of a group's coordinator.
+    pub fn coordinator_node(&mut self, group: &str) -> Result<(i32, Endpoint)> {
+        let address = self.retry(|client| client.coordinator(group))?;
+        let id = self.nodes()?.into_iter().find(|(_, node)| *node == address).map_or(-1, |(id, _)| id);
+        Ok((id, address))
     }
 
     pub(super) fn call_coordinator<R: Request>(&mut self, group: &str, request: &R) -> Result<R::Response> {

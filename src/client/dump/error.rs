@@ -17,6 +17,8 @@ pub enum LoadError {
     Client(#[from] ClientError),
     #[error("cannot read the dump")]
     Read(#[from] io::Error),
+    #[error("the input is empty; whatever was to write the dump may have failed")]
+    Empty,
     #[error("line {line}: {cause}")]
     BadLine { line: u64, cause: String },
     #[error(

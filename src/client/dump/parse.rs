@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::io::Read;
+use std::str::FromStr;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
@@ -50,7 +51,9 @@ pub struct RecordLine<'a> {
 struct Fields<'a> {
     #[serde(borrow)]
     topic: Option<Text<'a>>,
+    #[serde(deserialize_with = "whole")]
     partition: Option<i32>,
+    #[serde(deserialize_with = "whole")]
     offset: Option<i64>,
     timestamp: Option<&'a RawValue>,
     key: Option<&'a RawValue>,
@@ -59,11 +62,13 @@ struct Fields<'a> {
     value: Option<&'a RawValue>,
     value_base64: Option<Text<'a>>,
     headers: Option<Headers<'a>>,
+    #[serde(deserialize_with = "whole")]
     partitions: Option<i32>,
     configs: Option<BTreeMap<String, &'a RawValue>>,
     group: Option<String>,
     metadata: Option<String>,
     share: Option<bool>,
+    #[serde(deserialize_with = "whole")]
     ottla_dump: Option<u32>,
     end: Option<bool>,
 }
@@ -112,6 +117,17 @@ fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'d
     Deserialize::deserialize(deserializer).map(Some)
 }
 
+/// Exports also write a whole number as `"7"` or `7.0`.
+fn parse_whole<T: FromStr>(text: &str) -> Option<T> {
+    text.strip_suffix(".0").unwrap_or(text).parse().ok()
+}
+
+fn whole<'de, D: Deserializer<'de>, T: FromStr>(deserializer: D) -> Result<Option<T>, D::Error> {
+    let Some(raw) = Option::<&RawValue>::deserialize(deserializer)? else { return Ok(None) };
+    let number = parse_whole(raw.get().trim_matches('"'));
+    number.map(Some).ok_or_else(|| de::Error::custom(format!("{} is not a whole number in range", raw.get())))
+}
+
 /// Visits each topic, group and record line with its number, and checks that a dump which begins also ends.
 pub fn each_line(
     input: impl Read,
@@ -134,7 +150,11 @@ pub fn each_line(
             }
         }
     }
-    begun.map_or(Ok(()), |line| Err(LoadError::CutShort(line)))
+    match begun {
+        Some(line) => Err(LoadError::CutShort(line)),
+        None if number == 0 => Err(LoadError::Empty),
+        None => Ok(()),
+    }
 }
 
 impl<'a> Fields<'a> {
@@ -149,6 +169,9 @@ impl<'a> Fields<'a> {
         match line.trim_start() {
             content if content.starts_with('{') => serde_json::from_str(line.trim_end()).map(Some).map_err(explain),
             content if content.is_empty() || content.starts_with('#') || content.starts_with("//") => Ok(None),
+            content if content.starts_with('[') => {
+                Err("each line must be one JSON object; `jq -c '.[]'` turns an array into such lines".into())
+            }
             _ => Err(r#"each line must be one JSON object, such as {"topic":"orders","value":"hello"}"#.into()),
         }
     }
@@ -159,6 +182,9 @@ impl<'a> Fields<'a> {
             return Err(r#"a "partition" or an "offset" cannot be negative"#.into());
         }
         let (kind, line) = if let Some(group) = self.group.take() {
+            if group.is_empty() {
+                return Err(r#"a "group" cannot be empty"#.into());
+            }
             let (index, offset) = (self.partition.take().unwrap_or(0), self.offset.take());
             let offset = offset.ok_or(r#"a group line needs an "offset""#)?;
             let commit = Commit { metadata: self.metadata.take().unwrap_or_default(), ..offset.into() };
@@ -167,7 +193,10 @@ impl<'a> Fields<'a> {
         } else if self.value.is_some() || self.value_base64.is_some() {
             ("a record", Line::Record(self.take_record(topic)?))
         } else {
-            (r#"a topic line; a record needs a "value", which may be null"#, Line::Topic(self.take_topic(&topic)?))
+            (
+                r#"a topic line; a record needs a "value", even a null one, and an offset a "group""#,
+                Line::Topic(self.take_topic(&topic)?),
+            )
         };
         self.leftover().map_or(Ok(line), |field| Err(format!(r#""{field}" does not belong in {kind}"#)))
     }
@@ -239,7 +268,7 @@ fn bytes<'a>(name: &str, plain: Option<&'a RawValue>, base64: Option<Text<'_>>) 
 
 fn timestamp(raw: &RawValue) -> Result<i64, String> {
     let text = text(raw)?;
-    let milliseconds = text.parse().ok().or_else(|| Some(text.parse::<jiff::Timestamp>().ok()?.as_millisecond()));
+    let milliseconds = parse_whole(&text).or_else(|| Some(text.parse::<jiff::Timestamp>().ok()?.as_millisecond()));
     milliseconds.ok_or_else(|| {
         format!(
             "timestamp {} is neither milliseconds since 1970 nor a time with its zone, such as 2026-03-01T09:30:00Z",

@@ -36,10 +36,10 @@ fn some(text: &str) -> Option<Cow<'_, [u8]>> {
 fn a_record_typed_by_hand_keeps_its_json_and_its_repeated_headers() {
     let text = br#"# a comment
 
-  {"topic":"a", "key":7, "value":{"z": 1.50, "a":[]}, "timestamp":"1970-01-01T01:00:01+01:00", "headers":{"h":"1","h":null}}  "#;
+  {"topic":"a", "partition":"2", "offset":3.0, "key":7, "value":{"z": 1.50, "a":[]}, "timestamp":"1970-01-01T01:00:01+01:00", "headers":{"h":"1","h":null}}  "#;
     with_record(text, |record| {
         assert_eq!((record.key, record.value), (some("7"), some(r#"{"z": 1.50, "a":[]}"#)));
-        assert_eq!(record.timestamp, Some(1000));
+        assert_eq!((record.partition, record.offset, record.timestamp), (Some(2), Some(3), Some(1000)));
         assert_eq!(record.headers, [(some("h").unwrap(), some("1")), (some("h").unwrap(), None)]);
     });
 }
@@ -59,6 +59,8 @@ fn a_bad_line_is_named_by_number_with_its_cause() {
         (r#"{"topic":"a","value_base64":"*"}"#, r#""value_base64" is not base64"#),
         (r#"{"topic":"a","value":1,"timestamp":"2026-01-02 03:04"}"#, "timestamp '2026-01-02 03:04' is neither"),
         (r#"{"topic":"a","group":"g"}"#, r#"a group line needs an "offset""#),
+        (r#"{"topic":"a","group":"","offset":0}"#, r#"a "group" cannot be empty"#),
+        (r#"{"topic":"a","partitions":1.5}"#, "column 30: 1.5 is not a whole number"),
         (r#"{"ottla_dump":2}"#, "this is format 2"),
     ] {
         let message = refusal(&format!("\n{line}\n"));
@@ -68,6 +70,7 @@ fn a_bad_line_is_named_by_number_with_its_cause() {
 
 #[test]
 fn a_dump_without_its_last_line_is_cut_short() {
+    assert!(refusal("").starts_with("the input is empty"));
     let (first, last) = ("{\"ottla_dump\":1}\n", "{\"end\":true}\n");
     assert!(refusal(&[first, last, first].concat()).starts_with("the dump that starts on line 3 is cut short"));
     assert!(refusal(&[first, first, last].concat()).starts_with("the dump that starts on line 1 is cut short"));

@@ -1,5 +1,6 @@
 //! A listener's TLS, from Kafka's `ssl.*` properties.
 
+mod client;
 mod local;
 mod principal;
 mod verifier;
@@ -12,6 +13,7 @@ use rustls::server::WebPkiClientVerifier;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ServerConfig, SupportedProtocolVersion, version};
 
+pub use self::client::{Checks, client_config};
 pub use self::local::LocalAuthority;
 use self::principal::PrincipalRules;
 use self::verifier::ClientVerifier;
@@ -66,9 +68,13 @@ impl Tls {
     }
 }
 
+#[expect(deprecated, reason = "it lacks post-quantum key exchange, but builds with a C compiler alone")]
+fn algorithms() -> CryptoProvider {
+    ring::default_provider()
+}
+
 fn provider(settings: &ListenerSettings<'_>) -> CryptoProvider {
-    #[expect(deprecated, reason = "it lacks post-quantum key exchange, but builds with a C compiler alone")]
-    let mut provider = ring::default_provider();
+    let mut provider = algorithms();
     let allowed = settings.list("ssl.cipher.suites");
     if !allowed.is_empty() {
         let java_name = |name: &str| name.replace("TLS13_", "TLS_");

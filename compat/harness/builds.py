@@ -110,6 +110,13 @@ def debian(package: str) -> list[str]:
     """The command for the program named as its package: from PATH, or else unpacked from Debian without root."""
     if installed := shutil.which(package):
         return [installed]
+    folder = debian_root(package)
+    libraries = os.pathsep.join(map(str, folder.glob("usr/lib/*-linux-*")))
+    return ["env", f"LD_LIBRARY_PATH={libraries}", str(folder / "usr" / "bin" / package)]
+
+
+def debian_root(package: str) -> Path:
+    """A folder with the files of a package, and of those that it needs and that are not installed."""
 
     def unpack(folder: Path) -> None:
         state = folder / "apt"
@@ -123,11 +130,9 @@ def debian(package: str) -> list[str]:
             "-oDebug::NoLocking=1",
         ]
         output_of([*apt, "update"])
-        output_of([*apt, "install", "--download-only", "--no-install-recommends", package])
+        output_of([*apt, "install", "--reinstall", "--download-only", "--no-install-recommends", package])
         for archive in state.glob("archives/*.deb"):
             output_of(["dpkg", "--extract", archive, folder])
         shutil.rmtree(state)
 
-    folder = cached(package, [], unpack)
-    libraries = os.pathsep.join(map(str, folder.glob("usr/lib/*-linux-*")))
-    return ["env", f"LD_LIBRARY_PATH={libraries}", str(folder / "usr" / "bin" / package)]
+    return cached(package, [], unpack)

@@ -33,8 +33,17 @@ class Run:
         self.on_kafka = target.ottla is None
         self._target = target
         self._programs: list[Process] = []
+        self._last_actions: list[Callable[[], object]] = []
         self._own_brokers: list[Broker] = []
         self._shared_brokers: list[Broker] = []
+
+    def ottla(self) -> Path:
+        """The binary under test, for a scenario that is `ottla_only`."""
+        assert self._target.ottla
+        return self._target.ottla
+
+    def at_close(self, action: Callable[[], object]) -> None:
+        self._last_actions.append(action)
 
     def broker(
         self, settings: Mapping[str, str] | None = None, *, private: bool = False, flags: Sequence[str] = ()
@@ -86,6 +95,8 @@ class Run:
     def close(self) -> None:
         for process in [*self._programs, *(broker.process for broker in self._own_brokers)]:
             process.kill()
+        for action in self._last_actions:
+            action()
 
     def _processes(self) -> list[Process]:
         return [*self._programs, *(broker.process for broker in [*self._own_brokers, *self._shared_brokers])]
@@ -100,3 +111,5 @@ class Scenario:
     play: Callable[[Run], None]
     # False for one that runs only when named, because it is too slow or too sensitive to load for every change.
     by_default: bool = True
+    # True for one that tests Ottla's own command line or image, and so has no meaning under --kafka.
+    ottla_only: bool = False

@@ -104,7 +104,7 @@ def main() -> int:
         for name, members in folders.items():
             print(f"{name}:", *(each.name + ("" if each.by_default else " (only when named)") for each in members))
         return 0
-    scenarios = select(folders, options.names)
+    scenarios = [each for each in select(folders, options.names) if not (options.kafka and each.ottla_only)]
     ottla = None if options.kafka else (options.ottla or build_ottla()).resolve()
 
     folder = Path(tempfile.mkdtemp(prefix="ottla-compat-"))

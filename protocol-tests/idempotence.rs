@@ -117,3 +117,12 @@ fn a_wiped_broker_does_not_repeat_producer_ids() {
         assert!(ids.iter().all(|id| *id < 1_000), "both count from 0, beside other tests: {ids:?}");
     }
 }
+
+#[test]
+fn a_retry_is_answered_with_the_timestamp_of_its_original() {
+    let broker = Broker::start();
+    let mut client = broker.client();
+    let (topic, batch) = (client.create_topic(1), Batch::of(["a"]).producer(client.new_producer_id(), 0, 0));
+    let times_ms = [(); 2].map(|()| client.produce_bytes(&topic, 0, batch.encode()).log_append_time_ms);
+    assert_eq!(times_ms, [-1, batch.max_timestamp]);
+}

@@ -87,3 +87,31 @@ fn an_offset_is_deleted_unless_a_member_may_be_reading_its_topic() {
     assert_eq!(client.delete_offset(&consumer.group(), &unread), Ok(()));
     assert_eq!(client.committed(&consumer.group(), &unread, 0), -1);
 }
+
+#[test]
+fn a_refused_join_or_commit_leaves_no_group() {
+    let broker = Broker::start();
+    let mut member = Member::new(&broker, &unique("group"));
+    let mut oversized = commit_request(&member.group(), &member.client.create_topic(1), 0, 1);
+    oversized.topics[0].partitions[0].committed_metadata = Some(text(&"m".repeat(5_000)));
+    assert_eq!(member.client.commit(&oversized), Err(OffsetMetadataTooLarge));
+    assert_eq!(broker.client().describe_group(&member.group()).group_state.as_str(), "Dead");
+
+    member.join = member.join.with_group_id(unique("group")).with_protocols(Vec::new());
+    assert_eq!(try_join(&mut member), Err(InconsistentGroupProtocol));
+    let state = if broker.differs(differences::REFUSED_JOIN) { "Dead" } else { "Empty" };
+    assert_eq!(broker.client().describe_group(&member.group()).group_state.as_str(), state);
+}
+
+#[test]
+fn a_newcomers_topic_is_protected_from_its_join_or_from_the_next_generation() {
+    let broker = Broker::start();
+    let topic = broker.client().create_topic(1);
+    let [mut member] = stable_group(&broker);
+    let mut newcomer = Member::new(&broker, &member.group()).subscribed_to(&topic);
+    newcomer.send_join();
+    member.wait_for_rebalance();
+    let expected =
+        if broker.differs(differences::CURRENT_SUBSCRIPTIONS) { Err(GroupSubscribedToTopic) } else { Ok(()) };
+    assert_eq!(broker.client().delete_offset(&member.group(), &topic), expected);
+}

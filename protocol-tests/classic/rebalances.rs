@@ -125,3 +125,19 @@ fn a_full_group_refuses_one_more() {
     assert_eq!(try_join(&mut Member::new(&broker, &first.group())), Err(GroupMaxSizeReached));
     assert_eq!(first.heartbeat(), Ok(()));
 }
+
+#[test]
+fn an_unused_id_does_not_keep_a_deserted_group_rebalancing_and_its_leave_starts_a_rebalance() {
+    let broker = Broker::start();
+    for idler_leaves in [false, true] {
+        let [mut member] = stable_group(&broker);
+        let mut idler = Member::new(&broker, &member.group());
+        idler.join.member_id = idler.client.call(9, &idler.join).member_id;
+        if idler_leaves {
+            assert_eq!((idler.leave(), member.heartbeat()), (Ok(()), Err(RebalanceInProgress)));
+        } else {
+            member.leave().unwrap();
+            member.client.wait_for_group(&idler.group(), "Empty", 0);
+        }
+    }
+}

@@ -12,7 +12,10 @@ fn a_partition_moves_only_once_its_owner_confirms_that_it_has_let_go() {
         first.send(&first.bare_request(epoch).with_topic_partitions(owned)).unwrap();
         second.beat().unwrap();
         assert_eq!((first.epoch, second.owned.len()), (epoch, 0));
-        assert_eq!(second.describe().group_state.as_str(), "Reconciling");
+        let group = second.describe();
+        assert_eq!(group.group_state.as_str(), "Reconciling");
+        let described = group.members.iter().find(|member| member.member_id == first.join.member_id).unwrap();
+        assert_eq!(described.assignment.topic_partitions[0].partitions.len(), 4, "it holds them until it confirms");
     }
     first.beat().unwrap();
     second.beat().unwrap();

@@ -68,7 +68,7 @@ fn a_static_member_that_steps_out_gets_its_partitions_and_epoch_back() {
     let [mut old, mut new] = [(); 2].map(|()| Consumer::new(&broker, &other.group(), &[&topic]).instance("fixed"));
     settle([&mut other, &mut old], 4);
     let (epoch, owned) = (old.epoch, old.owned.clone());
-    assert_eq!(new.beat(), Err(UnreleasedInstanceId));
+    assert_eq!([new.beat(), old.send(&old.join.clone()).map(drop)], [Err(UnreleasedInstanceId); 2]);
 
     old.leave(-2).unwrap();
     other.beat().unwrap();
@@ -165,4 +165,14 @@ fn after_a_kill_members_carry_on_in_the_middle_of_a_handover() {
     settle([&mut first, &mut second], 4);
     assert_eq!((first.epoch, &first.owned), (epoch, &kept));
     assert_eq!(first.client.committed(&second.group(), &topic, 0), 7);
+}
+
+#[test]
+fn starting_over_or_naming_the_assignor_in_use_changes_nothing() {
+    let broker = Broker::start();
+    let (mut member, _) = Consumer::alone(&broker, 1);
+    let epoch = member.epoch;
+    member.send(&member.bare_request(epoch).with_server_assignor(Some(text("uniform")))).unwrap();
+    member.send(&member.join.clone()).unwrap();
+    assert_eq!((member.epoch, member.owned.len()), (epoch, 1));
 }

@@ -40,6 +40,7 @@ fn a_fetch_of_offsets_that_names_a_member_needs_its_exact_epoch() {
         (None, -1, Ok(())),
         (id.clone(), member.epoch, Ok(())),
         (id, member.epoch - 1, Err(StaleMemberEpoch)),
+        (Some(text("")), -1, Err(UnknownMemberId)),
         (Some(text("stranger")), member.epoch, Err(UnknownMemberId)),
     ] {
         let group = OffsetFetchRequestGroup::default().with_group_id(member.group()).with_member_id(member_id);

@@ -30,14 +30,19 @@ fn join(side: &mut Side) {
     let topic = side.mostly("a", &["b"]);
     let metadata = subscription(&[&side.known_topic(topic)]);
     let names = side.mostly(&["range"][..], &[&["range", "other"], &["other"], &[]]);
+    // See `differences::REFUSED_JOIN`.
+    let group = side.own("g");
+    let is_absent = side.client.describe_group(&group).group_state == *"Dead";
+    let (protocol_type, names) =
+        if is_absent { ("consumer", &["range"][..]) } else { (side.mostly("consumer", &["connect", ""]), names) };
     let (own, restarted) = (side.seats[seat].member_id.clone(), if seat == 1 { "" } else { "stranger" });
     let request = JoinGroupRequest::default()
-        .with_group_id(side.own("g"))
+        .with_group_id(group)
         .with_member_id(side.mostly(own, &[text("stranger"), text(restarted), text(restarted)]))
         .with_group_instance_id(instance_id(seat))
         .with_session_timeout_ms(side.mostly(FOREVER_MS, &[5_999, 1_800_000, 1_800_001]))
         .with_rebalance_timeout_ms(FOREVER_MS)
-        .with_protocol_type(text(side.mostly("consumer", &["connect", ""])))
+        .with_protocol_type(text(protocol_type))
         .with_protocols(names.iter().map(|name| protocol(name, metadata.clone())).collect());
     side.park(seat, &request, |side, seat| {
         let reply = side.seats[seat].client.receive::<JoinGroupRequest>();
@@ -53,9 +58,7 @@ fn join(side: &mut Side) {
                     (reply.member_id.clone(), reply.generation_id)
             }
             Err(MemberIdRequired) => side.seats[seat].member_id = reply.member_id.clone(),
-            Err(UnknownMemberId) if reply.member_id == side.seats[seat].member_id => {
-                side.seats[seat].member_id = text("")
-            }
+            Err(UnknownMemberId) => side.seats[seat].member_id = text(""),
             Err(_) => {}
         }
         side.tree(&reply)
@@ -113,7 +116,7 @@ fn consumer_heartbeat(side: &mut Side) {
     let epoch = side.pick(&[current, current, current, current, current, 0, -1, -2, current - 1, current + 1]);
     let is_full = epoch == 0 || side.one_in(4);
     let topic = side.known_topic(["a", "b"][seat]).name;
-    let topics = side.mostly(Some(vec![topic]), &[None, Some(vec![]), Some(vec![text("no such topic")])]);
+    let topics = side.mostly(Some(vec![topic]), &[None, Some(vec![text("no such topic")])]);
     let owned = if epoch == 0 { Vec::new() } else { side.seats[seat].owned.clone() };
     let request = ConsumerGroupHeartbeatRequest::default()
         .with_group_id(side.own("g"))

@@ -11,8 +11,10 @@ mod groups;
 mod offsets;
 mod records;
 mod reply;
-mod shares;
+mod share_delivery;
+mod share_groups;
 mod side;
+mod streams;
 mod topics;
 mod transactions;
 
@@ -61,7 +63,9 @@ themes! {
     changing_topics: topics::STEPS, records::STEPS, offsets::STEPS;
     classic_groups: groups::CLASSIC_STEPS, groups::CLASSIC_STEPS, offsets::STEPS, groups::ADMIN_STEPS;
     consumer_groups: groups::CONSUMER_STEPS, groups::CONSUMER_STEPS, offsets::STEPS, groups::ADMIN_STEPS;
-    share_delivery: shares::STEPS;
+    share_groups: share_groups::STEPS, share_groups::STEPS, groups::ADMIN_STEPS;
+    share_delivery: share_delivery::STEPS;
+    streams_groups: streams::STEPS, streams::STEPS, offsets::STEPS, groups::ADMIN_STEPS;
     transactions: transactions::STEPS;
 }
 
@@ -132,11 +136,12 @@ fn play(theme: &str, steps: &[Step], seed: u64, findings: &Findings) -> usize {
     compared_count
 }
 
-/// See `differences::KAFKA_FAILS`. A join or a sync may rightly go unanswered.
+/// See `differences::KAFKA_FAILS`. It also never answers the waiting sync of a member that leaves.
 fn has_kafka_failed(kafka: &Exchange, ottla: &Exchange) -> bool {
     let has_failed =
         |exchange: &Exchange| ["error_code: -1", "\"no answer\""].iter().any(|line| exchange.reply.contains(line));
-    has_failed(kafka) && !has_failed(ottla)
+    let has_dropped_a_sync = kafka.title.starts_with("SyncGroup") && kafka.reply.contains("\"still waiting\"");
+    (has_failed(kafka) && !has_failed(ottla)) || (has_dropped_a_sync && ottla.reply.contains("error_code: 25"))
 }
 
 /// Collects, on both sides, the replies to joins and syncs that either side has answered.

@@ -27,6 +27,10 @@ fn commit(side: &mut Side) {
 
 fn delete(side: &mut Side) {
     let group = side.group();
+    // See `differences::CURRENT_SUBSCRIPTIONS`.
+    if side.client.describe_group(&group).group_state == *"PreparingRebalance" {
+        return;
+    }
     let topics = side.some(|side| offset_delete_request(&group, &side.topic(), side.partition()).topics.remove(0));
     side.ask(&OffsetDeleteRequest::default().with_group_id(group).with_topics(topics));
 }

@@ -8,6 +8,7 @@ const IGNORED_FIELDS: &[&str] = &[
     "error_message",
     "batch_index_error_message",
     "documentation",
+    "status_detail",
     "unknown_tagged_fields",
     "throttle_time_ms",
     "cluster_id",

@@ -43,6 +43,7 @@ pub struct Side {
     pub client: Client,
     pub seats: [Seat; 2],
     pub producer: Option<(ProducerId, i16)>,
+    pub last_end_raised_epoch: bool,
     pub sharers: Vec<Sharer>,
     /// The same on both sides, for the timestamps of records.
     pub started_ms: i64,
@@ -68,6 +69,7 @@ impl Side {
             random: fastrand::Rng::with_seed(seed),
             seats: [(); 2].map(seat),
             producer: None,
+            last_end_raised_epoch: false,
             sharers: Vec::new(),
             started_ms,
             prefix: format!("{theme}{seed}-"),

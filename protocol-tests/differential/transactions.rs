@@ -1,4 +1,4 @@
-//! One transactional producer, which mixes the versions of both protocols. The first seat holds its id and epoch.
+//! One transactional producer, which mixes the versions of both protocols.
 
 use kafka_protocol::messages::txn_offset_commit_request::{
     TxnOffsetCommitRequestPartition, TxnOffsetCommitRequestTopic,
@@ -65,7 +65,10 @@ fn add_partitions(side: &mut Side) {
         .with_v3_and_below_transactional_id(id)
         .with_v3_and_below_producer_id(producer_id)
         .with_v3_and_below_producer_epoch(epoch)
-        .with_v3_and_below_topics(vec![transaction_topic(&side.known_topic("a"), &side.some(Side::partition))]);
+        .with_v3_and_below_topics(vec![transaction_topic(
+            &side.known_topic("a"),
+            &Vec::from_iter(BTreeSet::from_iter(side.some(Side::partition))),
+        )]);
     side.ask(&request);
 }
 
@@ -76,12 +79,18 @@ fn add_offsets(side: &mut Side) {
 }
 
 fn produce(side: &mut Side) {
-    let (id, producer_id, epoch) = identity(side);
+    let (_, producer_id, epoch) = identity(side);
     let batch =
         Batch::new([Record::new("v").at(side.started_ms)]).producer(producer_id.0, epoch, side.pick(&[0, 0, 1, 2]));
     let batch = batch.flagged(Batch::TRANSACTIONAL);
     let request = produce_request(&side.known_topic("a"), side.partition(), batch.encode());
-    side.ask(&request.with_transactional_id(Some(id)));
+    side.ask_and(0, &request.with_transactional_id(Some(side.own("t"))), |_, reply| {
+        // Kafka verifies the writes of several producers together, and answers all in the terms of the first.
+        let result = &mut reply.responses[0].partition_responses[0];
+        if status(result.error_code) == Err(TransactionAbortable) {
+            result.error_code = InvalidTxnState.code();
+        }
+    });
 }
 
 fn commit_offset(side: &mut Side) {
@@ -102,9 +111,12 @@ fn commit_offset(side: &mut Side) {
 
 fn end(side: &mut Side) {
     let (id, producer_id, epoch) = identity(side);
+    // Kafka takes any request with the previous epoch for a retry, even of an end that never raised the epoch.
+    let epoch = if side.last_end_raised_epoch { epoch } else { epoch.max(side.producer.unwrap().1) };
     let request = EndTxnRequest::default().with_transactional_id(id).with_committed(side.random.bool());
     side.ask_and(0, &request.with_producer_id(producer_id).with_producer_epoch(epoch), |side, reply| {
-        if reply.error_code == 0 && reply.producer_epoch >= 0 {
+        side.last_end_raised_epoch = reply.error_code == 0 && reply.producer_epoch >= 0;
+        if side.last_end_raised_epoch {
             side.producer = Some((reply.producer_id, reply.producer_epoch));
         }
         // See `differences::TRANSACTION_COMPLETE_WHEN_ANSWERED`.

@@ -132,6 +132,18 @@ differences! {
         ottla: "It looks only at the records that are left",
         reason: "A consumer that seeks to the answer can read from it",
     }
+    REFUSED_JOIN {
+        under_strict: true,
+        kafka: "A first JoinGroup that names no protocol is refused, yet creates its group",
+        ottla: "It creates nothing",
+        reason: "A refused request changes nothing",
+    }
+    CURRENT_SUBSCRIPTIONS {
+        under_strict: true,
+        kafka: "While a classic group rebalances, OffsetDelete protects the topics of its previous generation",
+        ottla: "It protects the topics that the members subscribe to now",
+        reason: "Those are the offsets that the members are about to read",
+    }
     APIS_LEFT_OUT {
         under_strict: true,
         kafka: "Serves the APIs that are listed at the end of the next section",

@@ -155,7 +155,8 @@ impl Broker {
             let options = AppendOptions { transactions_v2: protocol == Protocol::V2 };
             Ok::<_, ProduceError>((partition.append(batch, &topic.config, options, now)?, partition.offsets()))
         })??;
-        Ok(self.sync_written(cell, appended, offsets, stamped_by_broker))
+        // Kafka answers a retry with the original's timestamp, whoever set it.
+        Ok(self.sync_written(cell, appended, offsets, stamped_by_broker || appended.is_duplicate))
     }
 
     /// Asks for the sync that a write needs, if it needs one.
@@ -164,12 +165,12 @@ impl Broker {
         cell: &Arc<PartitionCell>,
         appended: Appended,
         offsets: Offsets,
-        stamped_by_broker: bool,
+        tells_timestamp: bool,
     ) -> Written {
         let produced = Produced {
             partition: cell.id.partition,
             base_offset: appended.base_offset,
-            log_append_time_ms: stamped_by_broker.then_some(appended.timestamp),
+            log_append_time_ms: tells_timestamp.then_some(appended.timestamp),
             log_start: offsets.log_start,
         };
         let mut written = Written { produced, round: Round::default(), unsynced: Vec::new() };

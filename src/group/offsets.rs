@@ -101,6 +101,9 @@ impl Groups {
             return Err(GroupError::InvalidId);
         }
         let step = self.check_committer(claim, committer, commits, context)?;
+        if commits.is_empty() {
+            return Ok(step);
+        }
         let (now_ms, group) = (context.now.wall_ms, self.groups.get(claim.group));
         let serial = group.map_or(0, |group| group.offsets.last_serial) + 1;
         let offsets = commits.iter().map(|&Commit { partition, offset, leader_epoch, metadata, retention_ms }| {

@@ -62,7 +62,9 @@ async fn fetch(
 ) -> Result<Vec<OffsetFetchResponseTopics>, ApiError> {
     call.admit_coordinated(Operation::Describe, Resource::group(&group.group_id))?;
     let member = group.member_id.as_deref().unwrap_or_default();
-    let claim = Claim { group: &group.group_id, member, instance: None, generation: group.member_epoch };
+    // Only a null id means that no member asks. An empty one is checked like any other.
+    let generation = if group.member_id.is_some() && member.is_empty() { 0 } else { group.member_epoch };
+    let claim = Claim { group: &group.group_id, member, instance: None, generation };
     let Some(wanted) = &group.topics else {
         let fetched = call.broker.fetch_offsets(claim, None).await?;
         let results = by_topic(

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use kafka_protocol::messages::consumer_group_describe_response::{Assignment, DescribedGroup, Member, TopicPartitions};
@@ -44,7 +45,10 @@ fn describe(call: &Call<'_>, roster: &Roster) -> DescribedGroup {
             .with_client_id(text(&profile.client.id))
             .with_client_host(host(&profile.client))
             .with_subscribed_topic_names(profile.topics.iter().map(|name| text(name).into()).collect())
-            .with_assignment(assignment(call, member.assigned.keys()))
+            .with_assignment(assignment(
+                call,
+                BTreeSet::from_iter(member.assigned.keys().chain(member.revoking.keys())),
+            ))
             .with_target_assignment(assignment(call, &*member.target))
             .with_instance_id(profile.instance.as_ref().map(text))
             .with_subscribed_topic_regex(Some(text(profile.pattern.as_ref().map_or("", |pattern| pattern.as_str()))))

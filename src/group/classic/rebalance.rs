@@ -59,9 +59,12 @@ impl Draft<'_, Classic> {
 
         let (now, timeout_ms) = (self.context.now, self.state.rebalance_timeout_ms());
         if phase != Phase::Empty {
-            // Promised ids alone give no rebalance timeout, and lapse by themselves.
-            let deadline = (!self.state.members.is_empty()).then(|| now.after_ms(timeout_ms));
-            return self.set_timer(Timer::Phase(self.id.clone()), deadline);
+            self.set_timer(Timer::Phase(self.id.clone()), Some(now.after_ms(timeout_ms)));
+            if self.state.members.is_empty() {
+                // Promised ids alone give no rebalance timeout, so nothing waits for them.
+                self.complete_join();
+            }
+            return;
         }
         let (delay_ms, most_ms) = self
             .kafkas_delay_ms()

@@ -66,6 +66,7 @@ impl Draft<'_, Classic> {
     fn leave(&mut self, leaver: &Leaver<'_>, connection: ConnectionId) -> Result<(), GroupError> {
         if let Some(promised) = self.state.round.promised.get(leaver.member).cloned() {
             self.remove(&promised, Cause::Left(None));
+            self.rebalance(Cause::Left(leaver.reason.map(Id::from)));
             return Ok(());
         }
         let (member, cause) = match leaver.instance {

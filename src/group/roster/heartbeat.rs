@@ -185,7 +185,10 @@ impl Draft<'_, Roster> {
         }
         if beat.epoch == JOIN_EPOCH {
             self.adopt_topology(&beat.streams)?;
-            let profile = beat.revise(&Profile::new(beat.caller.client.clone())).expect("a join says something");
+            // What a member that starts over leaves out stays as it was.
+            let known = self.state.members.get(id).map(|member| Profile::clone(&member.profile));
+            let known = known.unwrap_or_else(|| Profile::new(beat.caller.client.clone()));
+            let profile = beat.revise(&known).unwrap_or(known);
             self.admit(id, profile)?;
         } else {
             let member = self.state.identified(id, beat.instance.as_deref())?;

@@ -68,10 +68,12 @@ impl Draft<'_, Roster> {
     }
 
     pub(super) fn revise(&mut self, id: &Id, profile: Profile) {
+        let assignor = self.favourite_assignor();
         let old = std::mem::replace(&mut self.member_mut(id).profile, Arc::new(profile));
         let member = &self.state.members[id];
         let new = &member.profile;
-        let is_resubscribed = (&old.topics, &old.pattern, &old.assignor) != (&new.topics, &new.pattern, &new.assignor);
+        let is_resubscribed =
+            (&old.topics, &old.pattern, assignor) != (&new.topics, &new.pattern, self.favourite_assignor());
         if is_resubscribed || old.streams.process != new.streams.process {
             self.rebalance(Cause::SubscriptionChanged, Some(member.who()));
         }

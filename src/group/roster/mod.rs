@@ -71,7 +71,7 @@ pub struct Member {
     /// What it has been told to work on, each with the epoch since which it has.
     pub assigned: BTreeMap<Unit, i32>,
     /// What it has been told to give up, and has not yet let go of.
-    revoking: BTreeMap<Unit, i32>,
+    pub revoking: BTreeMap<Unit, i32>,
     #[serde(skip)]
     joined_at: Option<Instant>,
     /// Whether a classic member's time to join again is running.

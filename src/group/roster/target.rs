@@ -106,7 +106,7 @@ impl Draft<'_, Roster> {
         }
     }
 
-    fn favourite_assignor(&self) -> &'static str {
+    pub(super) fn favourite_assignor(&self) -> &'static str {
         let votes = |name: &&str| {
             self.state.members.values().filter(|member| member.profile.assignor.as_deref() == Some(name)).count()
         };

@@ -67,9 +67,12 @@ fn fetch(side: &mut Side) {
 fn acknowledge(side: &mut Side) {
     let member = member(side);
     let acknowledgements = acknowledgements(side, member);
-    let outcome = side.sharers[member].acknowledge(&borrowed(&acknowledgements));
-    if let (Ok(()), Some((offsets, _))) = (outcome, acknowledgements.last()) {
+    let sharer = &mut side.sharers[member];
+    let reply = sharer.client.call(2, &sharer.acknowledge_request(&borrowed(&acknowledgements)));
+    sharer.session_epoch += 1;
+    let is_accepted = reply.responses.first().is_some_and(|topic| topic.partitions[0].error_code == 0);
+    if let (true, Some((offsets, _))) = (is_accepted, acknowledgements.last()) {
         side.seats[member].generation = *offsets.end() as i32 + 1;
     }
-    side.note(&format!("ShareAcknowledge by {member}"), &format!("{acknowledgements:?}"), &outcome);
+    side.note(&format!("ShareAcknowledge by {member}"), &format!("{acknowledgements:?}"), &reply);
 }

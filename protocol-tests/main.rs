@@ -10,6 +10,7 @@
 mod support;
 
 mod admin;
+mod bad_input;
 mod classic;
 mod cli;
 mod compaction;

@@ -120,6 +120,11 @@ impl Client {
         let _ = self.stream.write_all(bytes);
     }
 
+    /// A second handle on the connection, for a test that writes from another thread or without blocking.
+    pub fn socket(&self) -> TcpStream {
+        self.stream.try_clone().unwrap()
+    }
+
     /// The next frame, or `None` if the broker closes the connection.
     #[track_caller]
     pub fn receive_frame(&mut self) -> Option<Bytes> {

@@ -40,12 +40,13 @@ pub struct Launch {
     kind: Kind,
     arguments: Vec<String>,
     environment: Vec<(String, String)>,
+    open_file_limit: Option<u32>,
     ephemeral: bool,
 }
 
 impl Launch {
     pub fn new(kind: Kind) -> Self {
-        Self { kind, arguments: Vec::new(), environment: Vec::new(), ephemeral: false }
+        Self { kind, arguments: Vec::new(), environment: Vec::new(), open_file_limit: None, ephemeral: false }
     }
 
     /// Adds arguments of `ottla serve` or of `scripts/kafka serve`, whichever this is.
@@ -61,6 +62,11 @@ impl Launch {
     pub fn environment(mut self, variables: &[(&str, &str)]) -> Self {
         self.environment.extend(variables.iter().map(|(name, value)| (name.to_string(), value.to_string())));
         self
+    }
+
+    /// Starts Ottla under `ulimit -n`.
+    pub fn open_file_limit(self, limit: u32) -> Self {
+        Self { open_file_limit: Some(limit), ..self }
     }
 
     /// Adds listeners on free ports. `listener.security.protocol.map` must name them.
@@ -90,6 +96,11 @@ impl Launch {
 
     fn command(&self, folder: Option<&Path>, port: u16) -> Command {
         let mut command = match self.kind {
+            Kind::Ottla if let Some(limit) = self.open_file_limit => {
+                let mut shell = Command::new("sh");
+                shell.args(["-c", &format!(r#"ulimit -n {limit} && exec "$0" "$@""#), env!("CARGO_BIN_EXE_ottla")]);
+                shell
+            }
             Kind::Ottla => Command::new(env!("CARGO_BIN_EXE_ottla")),
             Kind::Kafka => Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/kafka")),
         };

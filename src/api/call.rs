@@ -1,7 +1,7 @@
 //! What a handler knows about its request, beyond the message.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
 
 use bytes::Bytes;
@@ -26,6 +26,8 @@ pub struct Pipeline {
     arrived_other_than_fetch: AtomicU64,
     arrival: Notify,
     released: AtomicU64,
+    /// Whether the request that started last is of a kind that overlaps, and has not yet let the next one start.
+    writing: AtomicBool,
 }
 
 impl Pipeline {
@@ -41,6 +43,7 @@ impl Pipeline {
             arrived_other_than_fetch,
             arrival: Notify::new(),
             released,
+            writing: false.into(),
         }
     }
 
@@ -52,6 +55,15 @@ impl Pipeline {
         }
         self.arrival.notify_one();
         sequence
+    }
+
+    pub(super) fn set_writing(&self, writing: bool) {
+        self.writing.store(writing, Ordering::Relaxed);
+    }
+
+    /// Whether a request that has started may still need the records in its frame.
+    pub fn is_writing(&self) -> bool {
+        self.writing.load(Ordering::Relaxed)
     }
 
     /// Whether the request before this one has let it start.
@@ -120,6 +132,7 @@ impl<'a> Call<'a> {
 
     /// Says that all that is left is to wait for a sync. See [`super::Handler::OVERLAPS`].
     pub fn let_next_start(&self) {
+        self.pipeline.set_writing(false);
         self.pipeline.released.store(self.sequence, Ordering::Relaxed);
     }
 

@@ -86,6 +86,7 @@ impl Incoming {
     }
 
     pub fn start(self, pipeline: &Pipeline) -> Running<'_> {
+        pipeline.set_writing(self.api.overlaps);
         if self.api.versions.contains(&self.version) {
             (self.api.start)(self, pipeline)
         } else {

@@ -9,7 +9,7 @@ use zstd::zstd_safe::{DCtx, ResetDirective};
 use super::BatchError;
 
 /// The most that one batch may decompress to.
-pub const MAX_DECOMPRESSED_BYTES: usize = 128 << 20;
+pub const MAX_DECOMPRESSED_BYTES: usize = 100 << 20;
 
 /// Java wraps snappy blocks in this framing: a magic, two versions, then each block behind its length.
 const SNAPPY_FRAME_HEADER: &[u8] = b"\x82SNAPPY\0\0\0\0\x01\0\0\0\x01";
@@ -37,13 +37,13 @@ impl Codec {
         Self::ALL.get(id as usize).copied().ok_or(BatchError::UnknownCodec(id))
     }
 
-    pub(super) fn decompress(self, input: &[u8]) -> Result<Cow<'_, [u8]>, BatchError> {
+    pub(super) fn decompress(self, input: &[u8], max_bytes: usize) -> Result<Cow<'_, [u8]>, BatchError> {
         let output = match self {
             Self::None => return Ok(Cow::Borrowed(input)),
-            Self::Gzip => read_capped(flate2::bufread::MultiGzDecoder::new(input), input.len()),
-            Self::Snappy => decompress_snappy(input),
-            Self::Lz4 => decompress_lz4(input),
-            Self::Zstd => decompress_zstd(input),
+            Self::Gzip => read_capped(flate2::bufread::MultiGzDecoder::new(input), input.len(), max_bytes),
+            Self::Snappy => decompress_snappy(input, max_bytes),
+            Self::Lz4 => decompress_lz4(input, max_bytes),
+            Self::Zstd => decompress_zstd(input, max_bytes),
         };
         output.map(Cow::Owned).map_err(|error| match error.kind() {
             io::ErrorKind::QuotaExceeded => BatchError::DecompressesTooLarge,
@@ -72,22 +72,22 @@ impl fmt::Display for Codec {
     }
 }
 
-fn check_cap(size: usize) -> io::Result<()> {
-    if size > MAX_DECOMPRESSED_BYTES { Err(io::ErrorKind::QuotaExceeded.into()) } else { Ok(()) }
+fn check_cap(size: usize, max_bytes: usize) -> io::Result<()> {
+    if size > max_bytes { Err(io::ErrorKind::QuotaExceeded.into()) } else { Ok(()) }
 }
 
-fn read_capped(decoder: impl Read, compressed_bytes: usize) -> io::Result<Vec<u8>> {
+fn read_capped(decoder: impl Read, compressed_bytes: usize, max_bytes: usize) -> io::Result<Vec<u8>> {
     const TYPICAL_RATIO: usize = 4;
-    let mut output = Vec::with_capacity((compressed_bytes * TYPICAL_RATIO).min(MAX_DECOMPRESSED_BYTES));
-    decoder.take(MAX_DECOMPRESSED_BYTES as u64 + 1).read_to_end(&mut output)?;
-    check_cap(output.len())?;
+    let mut output = Vec::with_capacity((compressed_bytes * TYPICAL_RATIO).min(max_bytes));
+    decoder.take(max_bytes as u64 + 1).read_to_end(&mut output)?;
+    check_cap(output.len(), max_bytes)?;
     Ok(output)
 }
 
 /// Go's clients declare blocks of megabytes for any batch. This decoder touches only as much of one as it fills.
-fn decompress_lz4(input: &[u8]) -> io::Result<Vec<u8>> {
+fn decompress_lz4(input: &[u8], max_bytes: usize) -> io::Result<Vec<u8>> {
     let mut decoder = lz4::Decoder::new(input)?;
-    let output = read_capped(&mut decoder, input.len())?;
+    let output = read_capped(&mut decoder, input.len(), max_bytes)?;
     decoder.finish().1.map_err(|_| io::ErrorKind::UnexpectedEof)?;
     Ok(output)
 }
@@ -104,11 +104,22 @@ fn compress_lz4(input: &[u8]) -> io::Result<Vec<u8>> {
     finished.map(|()| output)
 }
 
-fn decompress_zstd(input: &[u8]) -> io::Result<Vec<u8>> {
+/// Streaming keeps a second copy of the output, up to the frame's window, so large output is made in one piece.
+fn decompress_zstd(input: &[u8], max_bytes: usize) -> io::Result<Vec<u8>> {
+    const MAX_STREAMED_BYTES: usize = 4 << 20;
+    match stream_zstd(input, max_bytes.min(MAX_STREAMED_BYTES)) {
+        Err(error) if error.kind() == io::ErrorKind::QuotaExceeded && max_bytes > MAX_STREAMED_BYTES => {
+            zstd::bulk::decompress(input, max_bytes).map_err(|_| error)
+        }
+        outcome => outcome,
+    }
+}
+
+fn stream_zstd(input: &[u8], max_bytes: usize) -> io::Result<Vec<u8>> {
     /// A frame with a large window leaves a buffer of that size in the context.
-    const MAX_KEPT_CONTEXT_BYTES: usize = 16 << 20;
+    const MAX_KEPT_CONTEXT_BYTES: usize = 4 << 20;
     ZSTD_CONTEXT.with_borrow_mut(|context| {
-        let output = read_capped(zstd::Decoder::with_context(input, context), input.len());
+        let output = read_capped(zstd::Decoder::with_context(input, context), input.len(), max_bytes);
         if context.sizeof() > MAX_KEPT_CONTEXT_BYTES || context.reset(ResetDirective::SessionOnly).is_err() {
             *context = DCtx::create();
         }
@@ -116,12 +127,12 @@ fn decompress_zstd(input: &[u8]) -> io::Result<Vec<u8>> {
     })
 }
 
-fn decompress_snappy(mut input: &[u8]) -> io::Result<Vec<u8>> {
+fn decompress_snappy(mut input: &[u8], max_bytes: usize) -> io::Result<Vec<u8>> {
     let mut output = Vec::new();
     let mut add_block = |block: &[u8]| -> io::Result<()> {
         let start = output.len();
         let end = start.saturating_add(snap::raw::decompress_len(block)?);
-        check_cap(end)?;
+        check_cap(end, max_bytes)?;
         output.resize(end, 0);
         snap::raw::Decoder::new().decompress(block, &mut output[start..])?;
         Ok(())
@@ -165,9 +176,12 @@ mod tests {
             encoder.write_all(&text).unwrap();
             let frame = encoder.finish().unwrap();
 
-            assert_eq!(Codec::Lz4.decompress(&frame).unwrap(), text);
+            assert_eq!(Codec::Lz4.decompress(&frame, MAX_DECOMPRESSED_BYTES).unwrap(), text);
             for length in 0..frame.len() {
-                assert!(Codec::Lz4.decompress(&frame[..length]).is_err(), "cut to {length} bytes");
+                assert!(
+                    Codec::Lz4.decompress(&frame[..length], MAX_DECOMPRESSED_BYTES).is_err(),
+                    "cut to {length} bytes"
+                );
             }
         }
     }

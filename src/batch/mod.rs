@@ -87,7 +87,11 @@ impl Batch {
 
     /// The records, decompressed if need be.
     pub fn contents(&self) -> Result<Contents<'_>, BatchError> {
-        Ok(Contents { header: &self.header, bytes: self.header.attributes.codec()?.decompress(&self.body)? })
+        self.contents_within(MAX_DECOMPRESSED_BYTES)
+    }
+
+    fn contents_within(&self, max_bytes: usize) -> Result<Contents<'_>, BatchError> {
+        Ok(Contents { header: &self.header, bytes: self.header.attributes.codec()?.decompress(&self.body, max_bytes)? })
     }
 }
 

@@ -22,7 +22,10 @@ fn assert_same_records(left: &Batch, right: &Batch) {
 fn a_valid_batch_is_stored_as_it_was_sent_under_every_codec() {
     for codec in Codec::ALL {
         let sent = Bytes::from(sample(codec).to_vec());
-        let stored = Batch::produced(sent.clone()).unwrap().validate(&TopicConfig::default(), NOW_MS).unwrap();
+        let stored = Batch::produced(sent.clone())
+            .unwrap()
+            .validate(&TopicConfig::default(), NOW_MS, MAX_DECOMPRESSED_BYTES)
+            .unwrap();
 
         assert_eq!(stored.to_vec(), sent);
         assert_eq!(Batch::take(&mut sent.clone()).as_ref(), Ok(&stored));
@@ -33,7 +36,7 @@ fn a_valid_batch_is_stored_as_it_was_sent_under_every_codec() {
 #[test]
 fn a_topic_with_its_own_codec_gets_the_same_records_recompressed() {
     let config = TopicConfig { compression_type: CompressionType::Zstd, ..TopicConfig::default() };
-    let stored = sample(Codec::Gzip).validate(&config, NOW_MS).unwrap();
+    let stored = sample(Codec::Gzip).validate(&config, NOW_MS, MAX_DECOMPRESSED_BYTES).unwrap();
 
     assert_eq!(stored.header.attributes.codec(), Ok(Codec::Zstd));
     assert_same_records(&stored, &sample(Codec::None));
@@ -42,7 +45,7 @@ fn a_topic_with_its_own_codec_gets_the_same_records_recompressed() {
 #[test]
 fn log_append_time_replaces_every_timestamp() {
     let config = TopicConfig { message_timestamp_type: TimestampType::LogAppendTime, ..TopicConfig::default() };
-    let stored = sample(Codec::Lz4).validate(&config, NOW_MS + 9).unwrap();
+    let stored = sample(Codec::Lz4).validate(&config, NOW_MS + 9, MAX_DECOMPRESSED_BYTES).unwrap();
 
     let read = Batch::take(&mut stored.to_vec().into()).unwrap();
     let timestamps: Vec<_> = read.contents().unwrap().records().map(|record| record.unwrap().timestamp).collect();
@@ -76,7 +79,10 @@ fn a_marker_has_the_bytes_that_clients_decode() {
 #[test]
 fn snappy_that_claims_a_huge_size_is_refused_before_any_memory_is_taken() {
     let four_gibibytes = [0xff, 0xff, 0xff, 0xff, 0x0f, 0];
-    assert_eq!(Codec::Snappy.decompress(&four_gibibytes), Err(BatchError::DecompressesTooLarge));
+    assert_eq!(
+        Codec::Snappy.decompress(&four_gibibytes, MAX_DECOMPRESSED_BYTES),
+        Err(BatchError::DecompressesTooLarge)
+    );
 }
 
 #[test]
@@ -86,13 +92,31 @@ fn a_damaged_batch_with_a_right_crc_is_refused_or_stored_readable() {
         let mut bytes = sample(Codec::ALL[round % Codec::ALL.len()]).to_vec();
         let position = random.usize(..bytes.len());
         bytes[position] = random.u8(..);
-        let stored = Batch::produced(bytes.into())
-            .and_then(|batch| Batch::seal(batch.header, batch.body).validate(&TopicConfig::default(), NOW_MS));
+        let stored = Batch::produced(bytes.into()).and_then(|batch| {
+            Batch::seal(batch.header, batch.body).validate(&TopicConfig::default(), NOW_MS, MAX_DECOMPRESSED_BYTES)
+        });
 
         if let Ok(stored) = stored {
             let read = Batch::take(&mut stored.to_vec().into()).unwrap();
             let offsets: Vec<_> = read.contents().unwrap().records().map(|record| record.unwrap().offset).collect();
             assert_eq!(offsets, [0, 1], "round {round}");
+        }
+    }
+}
+
+#[test]
+fn every_codec_stops_at_its_limit_and_survives_any_framing() {
+    let (mut random, plain) = (fastrand::Rng::with_seed(2), b"some text, ".repeat(300));
+    for codec in &Codec::ALL[1..] {
+        let packed = codec.compress(plain.clone());
+        assert_eq!(codec.decompress(&packed, plain.len()).as_deref(), Ok(&plain[..]));
+        assert_eq!(codec.decompress(&packed, plain.len() - 1), Err(BatchError::DecompressesTooLarge), "{codec}");
+        for _ in 0..300 {
+            let mut damaged =
+                [&packed[..random.usize(1..=packed.len())], &packed[random.usize(..packed.len())..]].concat();
+            let position = random.usize(..damaged.len());
+            damaged[position] = random.choice([0, 1, 0x7f, 0x80, 0xff]).unwrap();
+            assert!(codec.decompress(&damaged, 5_000).map_or(0, |output| output.len()) <= 5_000, "{codec}");
         }
     }
 }

@@ -37,8 +37,9 @@ impl Batch {
         }
     }
 
-    /// Checks a produced batch against its topic's rules, and returns it as it is to be stored.
-    pub fn validate(self, config: &TopicConfig, now_ms: i64) -> Result<Self, BatchError> {
+    /// Checks a produced batch against its topic's rules, and returns it as it is to be stored. It may decompress to
+    /// `max_bytes`.
+    pub fn validate(self, config: &TopicConfig, now_ms: i64, max_bytes: usize) -> Result<Self, BatchError> {
         if self.header.base_offset != 0 {
             return Err(BatchError::Invalid("its base offset must be 0"));
         }
@@ -51,7 +52,7 @@ impl Batch {
         let claims_append_time = self.header.attributes.has(Attributes::LOG_APPEND_TIME);
         let sent_codec = self.header.attributes.codec()?;
         let max_record_bytes = if sent_codec == Codec::None { i32::MAX } else { config.max_decompressed_message_bytes };
-        let contents = self.contents()?;
+        let contents = self.contents_within(max_bytes)?;
         let mut faults = Vec::new();
         let mut max_timestamp = NO_TIMESTAMP;
         let mut numbered_in_order = true;

@@ -10,6 +10,7 @@ mod clock;
 mod configs;
 mod connections;
 mod control;
+mod decompression;
 mod fetch;
 mod groups;
 mod journal;
@@ -53,6 +54,7 @@ use self::catalog::Catalog;
 use self::cleanup::Schedule;
 use self::connections::Connections;
 use self::control::Control;
+use self::decompression::Decompression;
 use self::fetch::Sessions;
 use self::journal::Journal;
 use self::shares::ShareSessions;
@@ -83,6 +85,7 @@ pub struct Broker {
     timers_changed: Notify,
     catalog: RwLock<Catalog>,
     access: Access,
+    decompression: Decompression,
     syncer: Syncer,
     cleanup: Arc<Schedule>,
     connections: Connections,
@@ -111,6 +114,7 @@ impl Broker {
             timers_changed: Notify::new(),
             catalog: RwLock::default(),
             access: Access::new(policy),
+            decompression: Decompression::default(),
             syncer: Syncer::default(),
             connections: Connections::default(),
             fetch_sessions: Mutex::default(),

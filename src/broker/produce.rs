@@ -7,16 +7,13 @@ use indexmap::IndexMap;
 use super::partitions::PartitionCell;
 use super::sync::Round;
 use super::{Broker, LiveTopic, PartitionError, clock};
-use crate::batch::{Attributes, Batch, BatchError, Builder, Codec, Header};
+use crate::batch::{Attributes, Batch, BatchError, Builder, Header};
 use crate::model::{Now, StorageError};
 use crate::partition::{AppendError, AppendOptions, Appended, Offsets};
 use crate::transaction::{Protocol, TransactionError};
 
 /// Asks the broker to choose each record's partition.
 const ANY_PARTITION: i32 = -1;
-
-/// A compressed batch this large can take milliseconds to check, which other connections should not wait for.
-const SLOW_BATCH_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ProduceError {
@@ -59,6 +56,7 @@ impl ProduceError {
 }
 
 /// A partition that exists, or a topic whose partitioner will choose.
+#[derive(Clone, Copy)]
 pub struct Destination<'a> {
     topic: &'a LiveTopic,
     cell: Option<&'a Arc<PartitionCell>>,
@@ -111,15 +109,19 @@ impl Broker {
         })
     }
 
-    pub fn produce(self: &Arc<Self>, destination: Destination<'_>, batch: Batch) -> Result<Written, ProduceError> {
+    /// Nothing is written if the records decompress to more than `room_bytes`.
+    pub(super) fn produce_within(
+        self: &Arc<Self>,
+        destination: Destination<'_>,
+        batch: Batch,
+        room_bytes: usize,
+    ) -> Result<Written, ProduceError> {
         let Destination { topic, cell, protocol } = destination;
         if topic.spec.is_internal() {
             return Err(ProduceError::InternalTopic);
         }
         let now = clock::now();
-        let slow = batch.size() >= SLOW_BATCH_BYTES && batch.header.attributes.codec() != Ok(Codec::None);
-        let validate = || batch.validate(&topic.config, now.wall_ms);
-        let batch = if slow { tokio::task::block_in_place(validate) } else { validate() }?;
+        let batch = batch.validate(&topic.config, now.wall_ms, room_bytes)?;
         match cell {
             Some(cell) => self.append(topic, cell, batch, protocol, now),
             None => self.spread(topic, &batch, now),

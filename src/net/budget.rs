@@ -12,7 +12,6 @@ const FRAME_BYTES: usize = 128 << 20;
 /// Frames up to this size have a pool of their own, so that they never wait behind huge ones.
 pub const MAX_ORDINARY_FRAME_BYTES: usize = 2 << 20;
 const READ_AHEAD_BYTES: usize = 16 << 20;
-const UNREAD_REPLY_BYTES: usize = 32 << 20;
 
 pub type Lease<'a> = SemaphorePermit<'a>;
 pub type Request<'a> = Pin<Box<dyn Future<Output = Lease<'a>> + Send + 'a>>;
@@ -98,9 +97,5 @@ impl Budget {
 
     pub fn frames(&self, bytes: usize) -> &Pool {
         if bytes <= MAX_ORDINARY_FRAME_BYTES { &self.ordinary_frames } else { &self.large_frames }
-    }
-
-    pub fn has_too_many_unread_replies(&self) -> bool {
-        self.unread_replies.total() > UNREAD_REPLY_BYTES
     }
 }

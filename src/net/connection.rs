@@ -26,6 +26,9 @@ const MAX_IN_FLIGHT: usize = 256;
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 /// How often a connection that holds shared memory is looked at.
 const REVIEW_PERIOD: Duration = Duration::from_millis(100);
+/// While all clients' unread replies take more memory than this, those who have stopped reading are closed.
+const MAX_UNREAD_BYTES: usize = 32 << 20;
+const NOT_READING: &str = "it does not read its replies, and other clients need the memory";
 
 enum Flight<'a> {
     Running(Running<'a>),
@@ -121,9 +124,9 @@ impl<S: Stream> Connection<'_, S> {
         // A Produce that waits for the disk is not the client's fault.
         if self.in_flight.len() < MAX_IN_FLIGHT && self.inbox.is_holding_up_others() {
             self.abandon("it is slow with a large request, and other clients need the memory");
-        } else if is_quiet && self.outbox.is_over_budget() {
-            self.abandon("it does not read its replies, and other clients need the memory");
-        } else if is_quiet {
+        } else if is_quiet && self.outbox.is_over(MAX_UNREAD_BYTES) {
+            self.abandon(NOT_READING);
+        } else if is_quiet && !self.needs_its_room() {
             self.inbox.shrink();
         }
         match self.last_active + max_idle {
@@ -187,7 +190,10 @@ impl<S: Stream> Connection<'_, S> {
         if self.outbox.is_empty() {
             return false;
         }
-        let Poll::Ready(written) = self.outbox.poll_write(context, &mut self.stream) else { return false };
+        let Poll::Ready(written) = self.outbox.poll_write(context, &mut self.stream) else {
+            // Replies can pile up faster than reviews come round.
+            return self.outbox.is_over(2 * MAX_UNREAD_BYTES).then(|| self.abandon(NOT_READING)).is_some();
+        };
         if written.is_err() {
             // What the client sent before it left is still read: an acks=0 producer counts on that.
             self.writing = false;
@@ -198,7 +204,7 @@ impl<S: Stream> Connection<'_, S> {
 
     /// Returns whether anything changed.
     fn read(&mut self, context: &mut Context<'_>) -> bool {
-        if !self.reading || self.inbox.is_full() {
+        if !self.reading || self.inbox.is_full() || self.needs_its_room() {
             return false;
         }
         match self.inbox.poll_read(context, &mut self.stream) {
@@ -211,6 +217,11 @@ impl<S: Stream> Connection<'_, S> {
             }
         }
         true
+    }
+
+    /// Whether a large frame has started but is still waiting to be written, so that its room is not free.
+    fn needs_its_room(&self) -> bool {
+        self.inbox.has_room() && !self.in_flight.is_empty() && self.pipeline.is_writing()
     }
 
     fn refuse(&mut self, reason: impl Display) {

@@ -149,6 +149,10 @@ impl<'a> Inbox<'a> {
         Ok(())
     }
 
+    pub fn has_room(&self) -> bool {
+        self.room.is_some()
+    }
+
     pub fn has_borrowed(&self) -> bool {
         self.room.is_some() || !self.read_ahead.is_empty()
     }

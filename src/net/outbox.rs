@@ -47,10 +47,10 @@ impl<'a> Outbox<'a> {
         self.blocked.is_some()
     }
 
-    /// Whether this holds a real part of the unread replies, of which there are too many.
-    pub fn is_over_budget(&self) -> bool {
+    /// Whether this holds a real part of the unread replies, and they come to more than `limit_bytes`.
+    pub fn is_over(&self, limit_bytes: usize) -> bool {
         const OWN_BYTES: usize = 16 << 10;
-        self.is_blocked() && self.memory_bytes > OWN_BYTES && self.budget.has_too_many_unread_replies()
+        self.is_blocked() && self.memory_bytes > OWN_BYTES && self.budget.unread_replies.total() > limit_bytes
     }
 
     pub fn push(&mut self, pieces: Vec<Payload>) {

@@ -65,11 +65,15 @@ impl Handler for ProduceRequest {
                 let admitted = topic.as_ref().and_then(|topic| {
                     refused.get(&TopicPartition { topic: topic.spec.id, partition: data.index }).map_or(Ok(topic), Err)
                 });
-                match admitted
-                    .map(|topic| write(call, (self.acks, self.transactional_id.is_some()), topic, data.index, records))
-                {
-                    Ok(Ok(written)) => writes.push((response.responses.len(), results.len(), written)),
-                    Ok(Err(error)) => refuse(call, &mut result, &error, topic.as_deref().ok()),
+                match admitted {
+                    Ok(topic) => {
+                        match write(call, (self.acks, self.transactional_id.is_some()), topic, data.index, records)
+                            .await
+                        {
+                            Ok(written) => writes.push((response.responses.len(), results.len(), written)),
+                            Err(error) => refuse(call, &mut result, &error, Some(topic)),
+                        }
+                    }
                     Err(error) => (result.error_code, result.error_message) = (error.code(), error.message()),
                 }
                 results.push(result);
@@ -148,7 +152,7 @@ async fn enter_transaction(
     refused
 }
 
-fn write(
+async fn write(
     call: &Call<'_>,
     (acks, names_transaction): (i16, bool),
     topic: &LiveTopic,
@@ -168,7 +172,7 @@ fn write(
         return Err(ProduceError::InvalidAcks(acks));
     }
     destination.check_node(call.connection.node, acks == -1)?;
-    call.broker.produce(destination, batch)
+    call.broker.produce(destination, batch).await
 }
 
 fn accept(result: &mut PartitionProduceResponse, produced: Produced) {

@@ -10,6 +10,7 @@ use super::{acknowledge, admit_partition, member, partition_id, take_turn};
 use crate::api::{ApiError, Call, Handler, at_least_zero, by_topic};
 use crate::broker::{DeliveryError, PartitionError, ShareFetchLimits, SharedRecords};
 use crate::model::TopicPartition;
+use crate::security::Quota;
 
 const RECORD_LIMIT_MODE: i8 = 1;
 
@@ -46,7 +47,7 @@ impl Handler for ShareFetchRequest {
         let limits = ShareFetchLimits {
             max_records: at_least_zero(self.max_records),
             exact: self.share_acquire_mode == RECORD_LIMIT_MODE,
-            max_bytes: at_least_zero(self.max_bytes),
+            max_bytes: call.affordable_bytes(at_least_zero(self.max_bytes)),
             max_wait: Duration::from_millis(at_least_zero(self.max_wait_ms) as u64),
         };
         let admit = |id| admit_partition(call, id).map_err(|error| PartitionError::NotAdmitted(error.code()));
@@ -65,6 +66,8 @@ impl Handler for ShareFetchRequest {
                 (result.acknowledge_error_code, result.acknowledge_error_message) = (error.code(), error.message());
             }
         }
+        let bytes = found.iter().filter_map(|(_, outcome)| Some(outcome.as_ref().ok()?.batches.len())).sum();
+        response.throttle_time_ms = call.charge(Quota::FetchedBytes, bytes);
         found.into_iter().for_each(|(id, outcome)| fill(results.entry(id), outcome));
         for (topic_id, partitions) in by_topic(results.0.into_iter().map(|(id, result)| (id.topic.0, result))) {
             let topic = ShareFetchableTopicResponse::default().with_topic_id(topic_id);

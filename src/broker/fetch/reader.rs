@@ -13,8 +13,8 @@ use crate::partition::Offsets;
 
 /// Below this, copying beats a system call of its own.
 const MIN_FILE_PAYLOAD_BYTES: usize = 32 << 10;
-/// Each keeps a file open until the client has read it.
-const MAX_FILE_PAYLOADS: usize = 16;
+/// A reply copies no more than this, since it stays in memory for as long as its client does not read it.
+const MAX_COPIED_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
 pub struct Reader {
@@ -59,14 +59,12 @@ struct Totals {
     bytes: usize,
     /// What counts towards `min_bytes`: a partition that has filled its limit counts for all of it.
     available_bytes: usize,
-    files: usize,
 }
 
 impl Totals {
     fn combine(&mut self, other: Self, operation: fn(usize, usize) -> usize) {
         self.bytes = operation(self.bytes, other.bytes);
         self.available_bytes = operation(self.available_bytes, other.available_bytes);
-        self.files = operation(self.files, other.files);
     }
 }
 
@@ -117,6 +115,17 @@ impl Reader {
     }
 }
 
+fn copy_if_small(mut fetched: Fetched, copied_bytes: &mut usize) -> Result<Fetched, PartitionError> {
+    if let Some(Payload::File(slice)) = &fetched.records
+        && slice.len() < MIN_FILE_PAYLOAD_BYTES
+        && *copied_bytes < MAX_COPIED_BYTES
+    {
+        *copied_bytes += slice.len();
+        fetched.records = Some(Payload::Memory(slice.read()?));
+    }
+    Ok(fetched)
+}
+
 impl Poll<'_> {
     pub fn is_satisfied(&self) -> bool {
         self.urgent || self.totals.available_bytes >= self.min_bytes
@@ -162,26 +171,19 @@ impl Poll<'_> {
         entry.watched = true;
         let read = read?;
 
-        let records = match read.records {
-            Some(slice) if slice.len() < MIN_FILE_PAYLOAD_BYTES || self.totals.files >= MAX_FILE_PAYLOADS => {
-                Some(Payload::Memory(slice.read()?))
-            }
-            slice => slice.map(Payload::File),
-        };
+        // Nothing is copied yet, so a fetch that waits holds no records.
+        let records = read.records.map(Payload::File);
         let bytes = records.as_ref().map_or(0, Payload::len);
-        let totals = Totals {
-            bytes,
-            available_bytes: if read.has_more { bytes.max(max_bytes) } else { bytes },
-            files: usize::from(matches!(records, Some(Payload::File(_)))),
-        };
+        let totals = Totals { bytes, available_bytes: if read.has_more { bytes.max(max_bytes) } else { bytes } };
         Ok(Found { outcome: Ok(Fetched { offsets, records, aborted: read.aborted }), more: read.has_more, totals })
     }
 
     /// Gives the partitions that the client has to hear about, which for a new reader is all of them.
     pub fn finish(self) -> Vec<(FetchKey, Result<Fetched, PartitionError>)> {
-        let mut served = Vec::new();
+        let (mut served, mut copied_bytes) = (Vec::new(), 0);
         let mut partitions = Vec::with_capacity(self.found.len());
         for (token, Found { outcome, more, totals }) in self.found {
+            let outcome = outcome.and_then(|fetched| copy_if_small(fetched, &mut copied_bytes));
             let entry = self.reader.entries.get_mut(&token).expect("entries stay while a request is under way");
             let report = outcome.as_ref().ok().map(|fetched| {
                 let Offsets { log_start, last_stable, high_watermark, .. } = fetched.offsets;

@@ -77,7 +77,8 @@ impl Broker {
             let copy = config.errors_deadletterqueue_copy_record_enable.then(|| originals.batch_with(letter.offset));
             let batch = compose(&source, key, letter, copy.transpose()?.flatten())?;
             // One letter that the topic refuses, for its size perhaps, should not cost the others their place.
-            match self.produce(self.destination(&topic, partition)?, batch) {
+            match self.produce_within(self.destination(&topic, partition)?, batch, crate::batch::MAX_DECOMPRESSED_BYTES)
+            {
                 Ok(write) => written.push(write),
                 Err(error) if error.storage_failure().is_some() => return Err(error.into()),
                 Err(error) => refusal = Some(error),

@@ -17,6 +17,7 @@ mod compaction;
 mod compatibility;
 mod connection;
 mod consumer;
+mod controls;
 mod data_folder;
 mod delete_records;
 mod differential;

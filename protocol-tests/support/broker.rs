@@ -124,6 +124,11 @@ impl Broker {
         Self { strict: flags.contains(&"--strict"), ..Self::own(launch(Kind::Ottla).flags(flags)) }
     }
 
+    /// An Ottla that something else has started, or one of its nodes.
+    pub fn at(address: &str) -> Self {
+        Self { kind: Kind::Ottla, address: address.into(), strict: false, process: None, recorder: None }
+    }
+
     /// Kafka, whichever broker is under test.
     pub fn shared_kafka(settings: &[(&str, &str)]) -> Self {
         static RUNNING: Mutex<BTreeMap<String, Broker>> = Mutex::new(BTreeMap::new());

@@ -13,7 +13,8 @@ const OPERATIONS_OMITTED: i32 = i32::MIN;
 
 impl Call<'_> {
     pub fn admit(&self, operation: Operation, resource: Resource<'_>) -> Result<(), ApiError> {
-        Ok(self.broker.authorize(&self.identity, operation, resource)?)
+        self.broker.authorize(&self.identity, operation, resource)?;
+        self.meet_faults(Some(resource))
     }
 
     /// A name is admitted before it is looked up, so that a refusal does not tell whether the topic exists.
@@ -53,7 +54,8 @@ impl Call<'_> {
     /// Creating topics is allowed either by name or for the whole cluster.
     pub fn admit_creation(&self, topic: &str) -> Result<(), ApiError> {
         let anywhere = self.may(Operation::Create, Resource::CLUSTER);
-        self.admit(Operation::Create, if anywhere { Resource::CLUSTER } else { Resource::topic(topic) })
+        let resource = Resource::topic(topic);
+        if anywhere { self.meet_faults(Some(resource)) } else { self.admit(Operation::Create, resource) }
     }
 
     /// For leaving out of a listing what the client may not know of.

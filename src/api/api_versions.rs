@@ -14,6 +14,9 @@ impl Handler for ApiVersionsRequest {
 
     async fn handle(self, call: &Call<'_>) -> ApiVersionsResponse {
         let mut response = ApiVersionsResponse::default();
+        if let Err(error) = call.admit_request() {
+            return response.with_error_code(error.code());
+        }
         if call.version >= 3 {
             let (name, version) = (&self.client_software_name, &self.client_software_version);
             if !is_software_label(name) || !is_software_label(version) {

@@ -12,6 +12,7 @@ use tokio::sync::Notify;
 use super::wire::FILE_PLACEHOLDER;
 use crate::broker::{Broker, Connection, Identity, Payload};
 use crate::disk::FileSlice;
+use crate::fault::Strikes;
 use crate::security::sasl::{Sasl, Session};
 
 /// The order of the requests on one connection, which are numbered from 1 as they arrive.
@@ -97,14 +98,17 @@ pub struct Call<'a> {
     pub(super) pipeline: &'a Pipeline,
     sequence: u64,
     pub(super) delivery: Mutex<Delivery>,
+    /// Set if a fault may bear on the request.
+    pub(super) strikes: Option<Box<Mutex<Strikes>>>,
 }
 
 impl<'a> Call<'a> {
-    pub(super) fn new(pipeline: &'a Pipeline, sequence: u64, version: i16, client_id: &str) -> Self {
+    pub(super) fn new(pipeline: &'a Pipeline, sequence: u64, (key, version): (i16, i16), client_id: &str) -> Self {
         let Pipeline { broker, connection, .. } = pipeline;
         let delivery = Mutex::new(Delivery::Send(Vec::new()));
         let (client_id, identity) = (connection.identify(client_id), connection.identity());
-        Self { broker, connection, version, client_id, identity, pipeline, sequence, delivery }
+        let strikes = broker.faults_for(key, &client_id).map(|strikes| Box::new(Mutex::new(strikes)));
+        Self { broker, connection, version, client_id, identity, pipeline, sequence, delivery, strikes }
     }
 
     /// Ends when another request has arrived behind this one, or none ever will.
@@ -133,7 +137,10 @@ impl<'a> Call<'a> {
     /// Says that all that is left is to wait for a sync. See [`super::Handler::OVERLAPS`].
     pub fn let_next_start(&self) {
         self.pipeline.set_writing(false);
-        self.pipeline.released.store(self.sequence, Ordering::Relaxed);
+        // A fault may close the connection, and then the requests behind this one must not have run.
+        if self.strikes.is_none() {
+            self.pipeline.released.store(self.sequence, Ordering::Relaxed);
+        }
     }
 
     /// The value for a `records` field. Calls must come in the order that the fields have in the response.

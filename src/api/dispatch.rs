@@ -116,7 +116,7 @@ fn start<H: Handler + 'static>(incoming: Incoming, pipeline: &Pipeline) -> Runni
             Ok(header) => header,
             Err(error) => return unreadable(H::KEY, version, &frame, &error),
         };
-        let call = Call::new(pipeline, sequence, version, header.client_id.as_deref().unwrap_or_default());
+        let call = Call::new(pipeline, sequence, (H::KEY, version), header.client_id.as_deref().unwrap_or_default());
         if !H::BEFORE_LOGIN && pipeline.session.as_ref().is_some_and(|it| !it.lock().is_valid(Instant::now())) {
             return Reply::Close(not_logged_in(H::KEY, pipeline));
         }
@@ -127,11 +127,16 @@ fn start<H: Handler + 'static>(incoming: Incoming, pipeline: &Pipeline) -> Runni
         let correlation_id = header.correlation_id;
         drop((header, frame));
 
-        let response = if !H::BEFORE_LOGIN && call.broker.has_quotas() {
+        let response = if call.loses_request() {
+            H::Response::default()
+        } else if !H::BEFORE_LOGIN && call.broker.has_quotas() {
             Box::pin(call.throttled(request.handle(&call))).await
         } else {
             request.handle(&call).await
         };
+        if call.strikes.is_some() {
+            Box::pin(call.suffer_faults()).await;
+        }
         match call.delivery.into_inner() {
             Delivery::Send(files) => encode::<H>(&response, correlation_id, version, files),
             Delivery::Discard => Reply::Send(Vec::new()),

@@ -7,6 +7,7 @@ mod cluster;
 mod configs;
 mod dispatch;
 mod errors;
+mod faults;
 mod groups;
 mod offsets;
 mod records;
@@ -40,7 +41,7 @@ use crate::model::TopicId;
 /// Far more than a request without records needs, even about 10,000 partitions or a large Streams assignment.
 const MAX_CONTROL_REQUEST_BYTES: usize = 16 << 20;
 
-trait Handler: Request<Response: Send> + Send {
+trait Handler: Request<Response: Send + Default> + Send {
     /// The versions that are advertised.
     const VERSIONS: RangeInclusive<i16>;
 

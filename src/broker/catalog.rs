@@ -140,7 +140,7 @@ impl Broker {
         }
     }
 
-    fn withdraw_topic(&self, spec: &Topic) {
+    pub(super) fn withdraw_topic(&self, spec: &Topic) {
         let mut catalog = self.catalog.write();
         catalog.by_name.remove(&spec.name);
         let Some(topic) = catalog.by_id.remove(&spec.id) else { return };
@@ -155,7 +155,8 @@ impl Broker {
     }
 
     /// Removes the folders of topics whose deletion a crash interrupted.
-    fn sweep_orphans(&self) {
+    pub(super) fn sweep_orphans(&self) {
+        let _no_restore = self.rig.swapping.lock();
         let disk = &self.folder.disk;
         // A topic is in the catalog before it has a folder, so listing first cannot take a new one for an orphan.
         for id in partition::stored_topics(disk).unwrap_or_default() {

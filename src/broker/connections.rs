@@ -19,8 +19,8 @@ pub struct Connection {
     pub peer: SocketAddr,
     /// The node whose port the client came in on.
     pub node: i32,
-    /// Where this client reaches the first node.
-    advertised: Endpoint,
+    /// Where this client reaches each node.
+    advertised: BTreeMap<i32, Endpoint>,
     /// The name and version of the client's library, which ApiVersions carries from v3.
     pub software: OnceLock<(String, String)>,
     pub(super) pace: Mutex<Pace>,
@@ -56,8 +56,8 @@ impl Connection {
     }
 
     /// Where this client reaches a node.
-    pub fn address_of(&self, _node: i32) -> Endpoint {
-        self.advertised.clone()
+    pub fn address_of(&self, node: i32) -> Endpoint {
+        self.advertised[&node].clone()
     }
 
     pub fn log_in(&self, user: &str) {
@@ -87,12 +87,12 @@ pub struct Connections {
 }
 
 impl Broker {
-    pub fn connect(&self, peer: SocketAddr, advertised: Endpoint) -> Arc<Connection> {
+    pub fn connect(&self, peer: SocketAddr, node: i32, advertised: BTreeMap<i32, Endpoint>) -> Arc<Connection> {
         let id = ConnectionId(self.connections.accepted.fetch_add(1, Ordering::Relaxed));
         let connection = Arc::new(Connection {
             id,
             peer,
-            node: self.start_settings.node_id,
+            node,
             advertised,
             software: OnceLock::new(),
             pace: Mutex::default(),
@@ -102,6 +102,12 @@ impl Broker {
         });
         self.connections.open.lock().insert(id, Arc::clone(&connection));
         connection
+    }
+
+    /// Closes connections without answering their requests, as a broker that went down would.
+    pub(super) fn close_connections(self: &Arc<Self>, is_chosen: impl Fn(&Connection) -> bool) {
+        let chosen = Vec::from_iter(self.connections.open.lock().values().filter(|open| is_chosen(open)).cloned());
+        chosen.iter().for_each(|connection| self.disconnect(connection, false));
     }
 
     /// Only the first call for a connection counts.

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::groups::Parked;
 use super::journal::Journal;
-use super::state::{Member, State, Timer};
+use super::state::{Member, Record, State, Timer};
 use super::sync::Round;
 use super::timers::Timers;
 use super::{Broker, clock};
@@ -67,6 +67,20 @@ impl Control {
             self.journal.log.begin_sync().map_or(Ok(()), |job| job.run())?;
             self.journal.log.finish_sync(Ok(()));
         }
+        self.resume_machines(broker, clock::now())
+    }
+
+    /// Swaps the whole state for the one that `records` describe. If they cannot be journaled, nothing has changed.
+    pub fn start_over(&mut self, broker: &Arc<Broker>, records: Vec<Record>) -> Result<(), StorageError> {
+        let journaled = self.journal.supersede(&records);
+        // The round also makes a failed sync known to every request.
+        self.round = broker.sync_journal();
+        journaled?;
+        (self.state, self.timers, self.parked, self.effects) = Default::default();
+        records.into_iter().for_each(|record| self.state.apply(record));
+        self.journal.shrink_if_due(|| self.state.snapshot());
+        broker.topics().iter().for_each(|topic| broker.withdraw_topic(&topic.spec));
+        broker.publish_settings(&self.state, self.state.configs.settings(&broker.start_settings));
         self.resume_machines(broker, clock::now())
     }
 

@@ -83,6 +83,12 @@ impl Journal {
         self.shrink_at_bytes = shrink_threshold(self.log.size_bytes());
     }
 
+    /// Makes `records` the whole state, in one entry that is synced when this returns.
+    pub fn supersede(&mut self, records: &[Record]) -> Result<(), StorageError> {
+        write_entry(&mut self.log, Some(SNAPSHOT_KEY), records)?;
+        self.log.sync_now()
+    }
+
     pub fn close(&mut self) -> Result<(), StorageError> {
         self.log.close(&Entries)
     }

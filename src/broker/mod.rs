@@ -10,6 +10,7 @@ mod clock;
 mod configs;
 mod connections;
 mod control;
+mod controls;
 mod decompression;
 mod fetch;
 mod groups;
@@ -32,13 +33,14 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, SetOnce};
 
 pub use catalog::{LiveTopic, TopicRef};
 pub use check::{Checked, check};
 pub use cleanup::CleanupError;
 pub use configs::Configurable;
 pub use connections::Connection;
+pub use controls::{Clock, ControlError, Controls, NodeStatus};
 pub use fetch::{FetchKey, FetchPosition, FetchRequest, Fetched, Payload, SessionError};
 pub use groups::Lag;
 pub use lookup::OffsetQuery;
@@ -54,6 +56,7 @@ use self::catalog::Catalog;
 use self::cleanup::Schedule;
 use self::connections::Connections;
 use self::control::Control;
+use self::controls::Rig;
 use self::decompression::Decompression;
 use self::fetch::Sessions;
 use self::journal::Journal;
@@ -94,6 +97,9 @@ pub struct Broker {
     histories: Mutex<Histories>,
     /// Set by the server: the port on which it serves HTTP, if it does.
     pub http_port: OnceLock<Option<u16>>,
+    rig: Rig,
+    /// Ends the background tasks, which would keep a broker inside a test program alive.
+    closed: SetOnce<()>,
 }
 
 impl Broker {
@@ -121,11 +127,24 @@ impl Broker {
             share_sessions: Mutex::default(),
             histories: Mutex::default(),
             http_port: OnceLock::new(),
+            rig: Rig::default(),
+            closed: SetOnce::new(),
         });
         broker.control.lock().resume(&broker)?;
-        tokio::spawn(Arc::clone(&broker).run_timers());
-        tokio::spawn(Arc::clone(&broker).run_cleanup());
+        broker.spawn(Arc::clone(&broker).run_timers());
+        broker.spawn(Arc::clone(&broker).run_cleanup());
         Ok(broker)
+    }
+
+    /// Runs a task until it ends or the broker closes.
+    pub fn spawn(self: &Arc<Self>, task: impl Future<Output = ()> + Send + 'static) {
+        let broker = Arc::clone(self);
+        tokio::spawn(async move {
+            tokio::select! {
+                () = task => {}
+                () = broker.closed.wait() => {}
+            }
+        });
     }
 
     pub fn cluster_id(&self) -> &str {
@@ -143,6 +162,7 @@ impl Broker {
 
     /// Syncs and checkpoints everything, so that the next start has nothing to recover.
     pub async fn close(self: &Arc<Self>) -> Result<(), StorageError> {
+        _ = self.closed.set(());
         self.syncer.finished(self.syncer.last_requested()).await;
         let topics = self.topics();
         // A partition that cannot be closed must not keep the others from it.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Broker, clock};
+use crate::model::Now;
 
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 
@@ -46,6 +47,23 @@ impl<Key: Clone + Eq + Hash> Timers<Key> {
 
     pub fn deadline(&self, key: &Key) -> Option<Instant> {
         self.positions.get(key).map(|(deadline, _)| *deadline)
+    }
+
+    /// Brings the chosen timers nearer, and lists those that are then due, in the order of their old deadlines.
+    pub fn hasten(&mut self, is_chosen: impl Fn(&Key) -> bool, now: Now, elapsed: Duration) -> Vec<Key> {
+        let chosen = self.queue.iter().filter(|(_, key)| is_chosen(key));
+        let moved: Vec<_> =
+            chosen.map(|((deadline, _), key)| (key.clone(), now.hastened(*deadline, elapsed))).collect();
+        moved.iter().for_each(|(key, deadline)| _ = self.set(key.clone(), Some(*deadline)));
+        moved.into_iter().filter(|(_, deadline)| *deadline <= now.instant).map(|(key, _)| key).collect()
+    }
+
+    pub fn take_if_due(&mut self, key: &Key, now: Instant) -> bool {
+        let is_due = self.positions.get(key).is_some_and(|(deadline, _)| *deadline <= now);
+        if is_due {
+            self.set(key.clone(), None);
+        }
+        is_due
     }
 
     /// Takes the earliest timer if it is due; otherwise gives the time to look again.

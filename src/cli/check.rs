@@ -16,7 +16,7 @@ use crate::log::Finding;
   ottla check --data-dir /var/lib/ottla --repair")]
 pub struct Check {
     /// The data folder, which no broker may be using
-    #[arg(long, value_name = "DIR", default_value = super::serve::DEFAULT_DATA_DIR)]
+    #[arg(long, value_name = "DIR", default_value = super::launch::DEFAULT_DATA_DIR)]
     data_dir: PathBuf,
 
     /// Keep every whole record, and move damaged bytes to side files

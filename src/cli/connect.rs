@@ -18,6 +18,7 @@ const DEFAULT_PORT: u16 = 9092;
 pub struct Connect {
     /// The broker's address, or several with commas between them [default: localhost:9092]
     #[arg(short, long, global = true, value_name = "HOST:PORT", value_delimiter = ',', value_parser = parse_address)]
+    #[arg(env = "OTTLA_BOOTSTRAP_SERVER", hide_env_values = true)]
     pub bootstrap_server: Vec<Endpoint>,
 
     /// A file of Java or librdkafka client properties, for TLS and SASL

@@ -5,6 +5,8 @@ use clap::{ArgGroup, Args, Subcommand};
 use serde::Serialize;
 
 use super::connect::Connect;
+use super::controls::{GroupControl, Session};
+use super::http::HttpAddress;
 use super::output::{Output, counted, join, or_dash, printable, table};
 use super::topics::report;
 use super::values::position;
@@ -25,6 +27,8 @@ pub struct Groups {
     output: Output,
     #[command(flatten)]
     connect: Connect,
+    #[command(flatten)]
+    http: HttpAddress,
 }
 
 #[derive(Subcommand)]
@@ -44,6 +48,8 @@ enum Action {
         #[arg(required = true, value_name = "GROUP")]
         groups: Vec<String>,
     },
+    #[command(flatten)]
+    Control(GroupControl),
 }
 
 #[derive(Args)]
@@ -87,6 +93,7 @@ impl Groups {
                 let described = Described::new(client, group)?;
                 output.print(&described, || described.for_people())
             }
+            Action::Control(control) => control.run(&Session { api: self.http.open(&self.connect)?, output }),
             Action::Reset(reset) => reset.run(&mut self.connect.client()?, output),
             Action::Delete { groups } => {
                 let mut client = self.connect.client()?;

@@ -23,7 +23,9 @@ const MAPPED_PORT_ADVICE: &str =
 #[command(next_help_heading = "Connection")]
 pub struct HttpAddress {
     /// The broker's HTTP address, if its port is mapped to another [default: asked of the broker]
-    #[arg(long, global = true, env = "OTTLA_HTTP", hide_env_values = true, value_name = "[USER:PASSWORD@]HOST:PORT")]
+    // A global argument shares its id with the top level, which has an --http of its own.
+    #[arg(id = "http_address", long = "http", global = true, value_name = "[USER:PASSWORD@]HOST:PORT")]
+    #[arg(env = "OTTLA_HTTP", hide_env_values = true)]
     http: Option<String>,
 }
 

@@ -3,19 +3,24 @@
 mod check;
 mod connect;
 mod consume;
+mod controls;
 mod dump;
 mod exit;
 mod groups;
 mod http;
 mod kafka;
+pub mod launch;
 mod load;
 mod logging;
 mod output;
+mod process;
 mod produce;
 mod progress;
 mod protection;
+mod ready;
 #[cfg(test)]
 mod reference;
+mod run;
 mod serve;
 mod topics;
 mod values;
@@ -46,6 +51,8 @@ enum Command {
         #[command(flatten)]
         serve: serve::Serve,
     },
+    /// Run a command against a broker of its own, and leave nothing behind
+    Run(run::Run),
     /// List, describe, create, alter and delete topics
     Topics(topics::Topics),
     /// List, describe, reset and delete groups
@@ -60,6 +67,8 @@ enum Command {
     Load(load::Load),
     /// Wait until the broker, a group or a topic is ready
     Wait(wait::Wait),
+    #[command(flatten)]
+    Control(controls::Control),
     /// Print a shell's completion script
     #[command(after_help = "Examples:
   source <(ottla completions bash)
@@ -87,6 +96,8 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Consume(consume) => consume.run(),
         Command::Dump(dump) => dump.run(),
         Command::Load(load) => load.run(),
+        Command::Run(run) => return run.run().unwrap_or_else(|error| exit::report(&error)),
+        Command::Control(control) => control.run(),
         Command::Wait(wait) => wait.run(),
         Command::Completions { shell } => completions(shell),
         Command::Check(check) => check.run(),

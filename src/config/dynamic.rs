@@ -88,7 +88,12 @@ impl Configs {
 
 fn layered(start: &Settings, cluster: &Overrides, node: &Overrides) -> Settings {
     let layers = Layers { node: node.clone(), cluster: cluster.clone(), start: start.layers.start.clone() };
-    Settings { strict: start.strict, extra_nodes: start.extra_nodes, ..Settings::from_layers(layers) }
+    Settings {
+        strict: start.strict,
+        extra_nodes: start.extra_nodes,
+        test_controls: start.test_controls,
+        ..Settings::from_layers(layers)
+    }
 }
 
 fn put_in_force(scope: &Scope, overrides: &Overrides, settings: Settings) -> Result<Step<Configs>, ConfigError> {

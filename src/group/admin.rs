@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
+use super::classic::Classic;
 use super::draft::Draft;
-use super::roster::Roster;
-use super::{Cause, Context, Decision, Event, GroupError, Groups, Happening, Kind, Record, check_id};
+use super::roster::{Roster, RosterRecord};
+use super::{Cause, Context, Decision, Event, GroupError, Groups, Happening, Kind, Membership, Record, check_id};
 use crate::model::Step;
 
 impl Groups {
@@ -49,6 +50,26 @@ impl Groups {
             |roster| named.iter().for_each(|member| roster.remove(member, Cause::Evicted)),
         );
         Ok(step.map(|()| named.len()))
+    }
+
+    /// Records that rebuild every group with its committed offsets, and with no members.
+    pub fn without_members(&self) -> Vec<Record> {
+        let records = self.groups.iter().flat_map(|(id, group)| {
+            let emptied = match &group.membership {
+                Membership::Classic(old) => {
+                    let protocol_type = old.protocol_type.clone();
+                    Record::Classic(
+                        id.clone(),
+                        Classic { protocol_type, emptied_ms: old.emptied_ms, ..Classic::default() },
+                    )
+                }
+                Membership::Roster(old) => {
+                    Record::Roster(id.clone(), RosterRecord::between(None, &Roster::new(old.head.kind)))
+                }
+            };
+            [emptied, Record::Committed(id.clone(), None, group.offsets.committed.clone().into_iter().collect())]
+        });
+        records.collect()
     }
 
     pub fn is_share_group(&self, id: &str) -> bool {

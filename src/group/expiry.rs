@@ -14,6 +14,19 @@ impl Groups {
         }
     }
 
+    /// Makes every offset older, for a test. The expiry timer has to fire afterwards.
+    pub fn age(&mut self, elapsed_ms: i64) {
+        let age = |time_ms: &mut i64| *time_ms = time_ms.saturating_sub(elapsed_ms);
+        for Group { membership, offsets } in self.groups.values_mut() {
+            if let Membership::Classic(classic) = membership {
+                classic.emptied_ms.iter_mut().for_each(age);
+            }
+            for committed in offsets.committed.values_mut() {
+                committed.expires_ms.iter_mut().chain([&mut committed.committed_ms]).for_each(age);
+            }
+        }
+    }
+
     /// Removes what has expired, and sleeps until the next thing will.
     pub(super) fn expire(&self, context: Context<'_>) -> Step<Self> {
         let mut step = Step::default().change(Change::ExpiryDue(None));
@@ -49,7 +62,7 @@ impl Group {
         self.offsets.committed.iter().filter_map(move |(partition, committed)| {
             let is_kept =
                 is_read.as_ref()?(&context.topics.name(partition.topic)?) || self.offsets.is_pending(partition);
-            let since_ms = committed.committed_ms.max(emptied_ms.unwrap_or(0));
+            let since_ms = committed.committed_ms.max(emptied_ms.unwrap_or(i64::MIN));
             (!is_kept).then_some((*partition, committed.expires_ms.unwrap_or(since_ms + retention_ms)))
         })
     }

@@ -1,5 +1,6 @@
 //! The HTTP port: a JSON API, metrics and the console. Handlers translate, and call what Kafka's APIs call.
 
+mod controls;
 mod error;
 mod extract;
 mod guard;
@@ -35,6 +36,7 @@ pub fn spawn(broker: &Arc<Broker>, host: &str, sockets: Vec<std::net::TcpListene
 
 fn routes(broker: &Arc<Broker>, host: &str) -> Router {
     Router::new()
+        .merge(controls::routes())
         .fallback(not_found)
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state(Arc::clone(broker), guard::authenticate))

@@ -113,18 +113,25 @@ impl Log {
     }
 }
 
-/// Writes a CRC-32C and then `value`.
+/// A CRC-32C and then `value`.
+pub fn checksummed(value: &impl Serialize) -> Vec<u8> {
+    let encoded = postcard::to_stdvec(value).expect("stored values are plain data");
+    [&crc_fast::crc32_iscsi(&encoded).to_be_bytes()[..], &encoded].concat()
+}
+
 pub fn write_checksummed(disk: &Disk, path: &Path, value: &impl Serialize) -> Result<File, StorageError> {
-    let encoded = postcard::to_stdvec(value).map_err(|cause| disk.error("write", path, cause))?;
     let file = disk.create(path)?;
-    file.write(0, &crc_fast::crc32_iscsi(&encoded).to_be_bytes(), &encoded)?;
+    file.write(0, &[], &checksummed(value))?;
     Ok(file)
 }
 
 /// Gives `None` for a file that is not whole.
 pub fn read_checksummed<T: DeserializeOwned>(file: &File) -> Result<Option<T>, StorageError> {
-    let bytes = file.read(0, file.size()? as usize)?;
-    let whole =
-        bytes.split_first_chunk().filter(|(crc, encoded)| crc_fast::crc32_iscsi(encoded).to_be_bytes() == **crc);
-    Ok(whole.and_then(|(_, encoded)| postcard::from_bytes(encoded).ok()))
+    Ok(verified(&file.read(0, file.size()? as usize)?))
+}
+
+/// The value that [`checksummed`] gave these bytes for, if they are whole.
+pub fn verified<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    let (crc, encoded) = bytes.split_first_chunk()?;
+    (crc_fast::crc32_iscsi(encoded).to_be_bytes() == *crc).then(|| postcard::from_bytes(encoded).ok())?
 }

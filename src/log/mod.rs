@@ -4,6 +4,7 @@
 
 mod checkpoint;
 mod close;
+mod image;
 mod index;
 mod inspection;
 mod names;
@@ -22,7 +23,8 @@ use std::path::PathBuf;
 use crate::batch::Batch;
 use crate::disk::{Disk, SyncJob};
 use crate::model::{Now, StorageError};
-pub use checkpoint::{Derived, Obsolete};
+pub use checkpoint::{Derived, Obsolete, checksummed, verified};
+pub use image::Image;
 pub use inspection::{Finding, Inspection};
 pub use read::TimedOffset;
 pub use rewrite::{Rewrite, SealedSegment};
@@ -144,7 +146,7 @@ impl Log {
     }
 
     /// Syncs on this thread. It leaves `synced_offset` to the next job, whose end wakes those who wait for it.
-    fn sync_now(&mut self) -> Result<(), StorageError> {
+    pub fn sync_now(&mut self) -> Result<(), StorageError> {
         self.check_writable()?;
         // A job under way may have taken the folder along without having reached it yet.
         self.name_unsynced |= self.syncing_offset.is_some();

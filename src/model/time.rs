@@ -18,6 +18,11 @@ impl Now {
         self.instant + Duration::from_millis(wait_ms.unsigned_abs())
     }
 
+    /// Where `deadline` would be if `elapsed` had passed. It is never before now.
+    pub fn hastened(self, deadline: Instant, elapsed: Duration) -> Instant {
+        self.instant + deadline.saturating_duration_since(self.instant).saturating_sub(elapsed)
+    }
+
     /// The instant `delay_ms` from now. A negative delay counts as none.
     pub fn after_ms(self, delay_ms: impl Into<i64>) -> Instant {
         self.instant_at(self.wall_ms.saturating_add(delay_ms.into()))

@@ -1,5 +1,6 @@
 //! Accepts a listener's clients, and gives each a task.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -37,11 +38,15 @@ impl Network {
     }
 }
 
-/// One listener, as its connections need it.
+/// One node's port of one listener, as its connections need it.
 pub struct Door {
     pub network: Arc<Network>,
     pub name: String,
-    pub bound: Endpoint,
+    pub node: i32,
+    /// The listener's address for each node.
+    pub bound: BTreeMap<i32, Endpoint>,
+    /// Whether the listener is only for this process, so that `advertised.listeners` does not apply.
+    pub is_private: bool,
     pub policy: Arc<ListenerPolicy>,
 }
 
@@ -89,18 +94,30 @@ impl Door {
         }
         // These fail only if the client has already gone.
         let Ok(local) = socket.set_nodelay(true).and_then(|()| socket.local_addr()) else { return };
-        let connection = broker.connect(peer, self.address_for(local));
+        let connection = broker.connect(peer, self.node, self.addresses_for(local));
         let pipeline = Pipeline::new(Arc::clone(broker), connection, self.policy.sasl.clone());
+        // A stopped node keeps its port, which might be taken if it were given up. This check follows `connect`, so
+        // that a stop either finds the connection or is seen here.
+        if !broker.nodes().is_live(self.node) {
+            return;
+        }
         connection::serve(socket, self.policy.tls.as_ref(), pipeline, budget, stop).await;
     }
 
-    /// Where a client that came in on `local` is told to find the broker. The setting can change while running.
-    fn address_for(&self, local: SocketAddr) -> Endpoint {
-        let told = self.network.broker.settings().advertised(&self.name).unwrap_or_else(|| self.bound.clone());
-        Endpoint {
-            port: if told.port == 0 { local.port() } else { told.port },
-            host: if told.is_every_interface() { local.ip().to_string() } else { told.host },
-        }
+    /// Where a client that came in on `local` is told to find each node. The setting can change while running.
+    fn addresses_for(&self, local: SocketAddr) -> BTreeMap<i32, Endpoint> {
+        let (_, first) = self.bound.first_key_value().expect("there is a node");
+        let told = self.network.broker.settings().advertised(&self.name).filter(|_| !self.is_private);
+        let told = told.unwrap_or_else(|| first.clone());
+        let host = if told.is_every_interface() { local.ip().to_string() } else { told.host };
+        // Where ports are mapped, as a container's are, the other nodes' are taken to follow the first's.
+        let port = |place: u16, bound: &Endpoint| {
+            if told.port == 0 || told.port == first.port { bound.port } else { told.port.saturating_add(place) }
+        };
+        let addresses = self.bound.iter().zip(0..);
+        addresses
+            .map(|((node, bound), place)| (*node, Endpoint { host: host.clone(), port: port(place, bound) }))
+            .collect()
     }
 }
 

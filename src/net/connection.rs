@@ -94,7 +94,12 @@ fn log_refusal(pipeline: &Pipeline, reason: impl Display) {
 impl<S: Stream> Connection<'_, S> {
     async fn run(mut self, max_idle: Duration, stop: &SetOnce<()>) {
         let (mut review, mut stop) = (pin!(sleep_until(self.last_active + max_idle)), pin!(stop.wait()));
+        let mut closed = pin!(self.pipeline.connection.closed());
         let stopped = poll_fn(|context| {
+            // While it is still reading, only the broker can have closed it.
+            if self.reading && closed.as_mut().poll(context).is_ready() {
+                self.hang_up();
+            }
             while self.poll(context).is_pending() {
                 let holds_shared_memory = self.inbox.has_borrowed() || self.outbox.is_blocked();
                 if holds_shared_memory && review.deadline() > Instant::now() + REVIEW_PERIOD {
@@ -229,9 +234,14 @@ impl<S: Stream> Connection<'_, S> {
         self.stop_reading(false);
     }
 
-    /// Drops all but the requests that have started, which must run to their end.
     fn abandon(&mut self, reason: &str) {
-        self.refuse(reason);
+        log_refusal(self.pipeline, reason);
+        self.hang_up();
+    }
+
+    /// Drops all but the requests that have started, which must run to their end.
+    fn hang_up(&mut self) {
+        self.stop_reading(false);
         self.inbox.clear();
         self.outbox.clear();
         self.writing = false;

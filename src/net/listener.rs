@@ -1,6 +1,6 @@
 //! Binding a listener's address.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
@@ -30,27 +30,52 @@ pub enum ListenError {
     Other(Endpoint, io::Error),
 }
 
-/// One port, on every address that its host stands for.
+/// A port for each node, on every address that the listener's host stands for.
 pub struct Listener {
-    sockets: Vec<std::net::TcpListener>,
-    /// As it was asked for, with the real port.
+    sockets: Vec<(i32, std::net::TcpListener)>,
+    /// As it was asked for, with the first node's real port.
     pub config: ListenerConfig,
+    pub nodes: BTreeMap<i32, Endpoint>,
+    /// Whether it is only for this process, so that `advertised.listeners` does not apply.
+    pub is_private: bool,
 }
 
 impl Listener {
-    pub fn bind(mut config: ListenerConfig) -> Result<Self, ListenError> {
-        let (sockets, port) = bind_port(&config.bind)?;
-        config.bind.port = port;
-        Ok(Self { sockets, config })
+    /// Binds the port of the first node.
+    pub fn bind(config: ListenerConfig, node: i32) -> Result<Self, ListenError> {
+        let mut listener = Self { sockets: Vec::new(), config, nodes: BTreeMap::new(), is_private: false };
+        listener.config.bind.port = listener.bind_node(node, listener.config.bind.port)?;
+        Ok(listener)
+    }
+
+    /// Gives a further node the next port, or a free one if that is taken.
+    pub fn add_node(&mut self, node: i32) -> Result<(), ListenError> {
+        let next = self.config.bind.port.checked_add(self.nodes.len() as u16).unwrap_or(0);
+        self.bind_node(node, next).or_else(|_| self.bind_node(node, 0)).map(drop)
+    }
+
+    fn bind_node(&mut self, node: i32, port: u16) -> Result<u16, ListenError> {
+        let wanted = Endpoint { host: self.config.bind.host.clone(), port };
+        let (sockets, port) = bind_port(&wanted)?;
+        self.sockets.extend(sockets.into_iter().map(|socket| (node, socket)));
+        self.nodes.insert(node, Endpoint { port, ..wanted });
+        Ok(port)
     }
 
     /// Starts tasks that serve clients until the network stops, and end when their connections have drained.
     pub fn spawn(self, tasks: &mut JoinSet<()>, network: &Arc<Network>) -> io::Result<()> {
-        let ListenerConfig { name, bind: bound, .. } = self.config;
-        let policy = Arc::clone(&network.broker.policy().listeners[&name]);
-        let door = Arc::new(Door { network: Arc::clone(network), name, bound, policy });
-        for socket in self.sockets {
-            tasks.spawn(Arc::clone(&door).accept(TcpListener::from_std(socket)?));
+        let Self { sockets, config: ListenerConfig { name, .. }, nodes, is_private } = self;
+        for (node, socket) in sockets {
+            let policy = Arc::clone(&network.broker.policy().listeners[&name]);
+            let door = Door {
+                network: Arc::clone(network),
+                name: name.clone(),
+                node,
+                bound: nodes.clone(),
+                is_private,
+                policy,
+            };
+            tasks.spawn(Arc::new(door).accept(TcpListener::from_std(socket)?));
         }
         Ok(())
     }

@@ -33,7 +33,7 @@ pub fn topic_folder(topic: TopicId) -> PathBuf {
     PathBuf::from(TOPICS_FOLDER).join(topic.0.simple().to_string())
 }
 
-fn partition_folder(id: TopicPartition) -> PathBuf {
+pub fn partition_folder(id: TopicPartition) -> PathBuf {
     topic_folder(id.topic).join(id.partition.to_string())
 }
 
@@ -153,6 +153,10 @@ impl Partition {
 
     pub fn has_open_transaction(&self, producer_id: i64) -> bool {
         self.producer(producer_id).is_some_and(|state| state.transaction_first_offset.is_some())
+    }
+
+    pub fn image(&self) -> Option<crate::log::Image> {
+        self.log.image(&self.ledger)
     }
 
     pub fn size_bytes(&self) -> u64 {

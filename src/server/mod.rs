@@ -21,6 +21,7 @@ use crate::security::Policy;
 /// More threads than this only add memory and start-up time on a developer's machine.
 const MAX_WORKERS: usize = 8;
 
+#[derive(Clone)]
 pub enum Storage {
     Folder { path: PathBuf, sync: bool },
     Ephemeral,
@@ -68,7 +69,7 @@ impl Server {
     /// Ports come first, so that a start that fails on one leaves no folder behind.
     pub fn open(options: Options) -> Result<Self, StartError> {
         let is_one_of_many = options.listeners.iter().any(|listener| listener.bind.port == 0);
-        let listeners = options.listeners.into_iter().map(Listener::bind).collect::<Result<_, _>>()?;
+        let listeners = bind(options.listeners, &options.settings)?;
         let http = options.http.bind(is_one_of_many)?;
         let http_port = http.as_ref().map(|http| http.address.port);
         let mut folder = match options.storage {
@@ -86,24 +87,54 @@ impl Server {
         self.http.as_ref().map(|http| &http.address)
     }
 
-    /// With their real ports.
-    pub fn listeners(&self) -> impl Iterator<Item = &ListenerConfig> {
-        self.listeners.iter().map(|listener| &listener.config)
+    pub fn listeners(&self) -> &[Listener] {
+        &self.listeners
+    }
+
+    /// Lets `work` be the broker's only client, through a loopback port that is open only for as long as it runs.
+    /// That port is set up like the first listener.
+    pub async fn serve_privately<R: Send + 'static>(
+        &self,
+        work: impl FnOnce(Endpoint) -> R + Send + 'static,
+    ) -> Result<R, StartError> {
+        let config =
+            ListenerConfig { bind: Endpoint { host: "127.0.0.1".into(), port: 0 }, ..self.listeners[0].config.clone() };
+        let mut listeners = bind(vec![config], &self.broker.settings())?;
+        listeners[0].is_private = true;
+        let address = listeners[0].config.bind.clone();
+        let worked = listen(&self.broker, listeners, tokio::task::spawn_blocking(|| work(address))).await?;
+        Ok(worked.map_err(io::Error::from)?)
     }
 
     /// Serves until `stop` ends, then answers the requests under way and closes the data folder.
-    pub async fn serve(self, stop: impl Future<Output = ()>) -> Result<(), StartError> {
-        let network = Arc::new(Network::new(Arc::clone(&self.broker)));
-        let mut tasks = JoinSet::new();
-        for listener in self.listeners {
-            listener.spawn(&mut tasks, &network)?;
-        }
+    pub async fn serve(self, stop: impl Future) -> Result<(), StartError> {
         let http =
             self.http.map(|http| crate::http::spawn(&self.broker, &http.address.host, http.sockets)).transpose()?;
-        stop.await;
-        drop(http);
-        _ = network.stop.set(());
-        tasks.join_all().await;
+        let stop = async move {
+            stop.await;
+            drop(http);
+        };
+        listen(&self.broker, self.listeners, stop).await?;
         Ok(self.broker.close().await?)
     }
+}
+
+/// Every port that was asked for is taken before further nodes choose theirs.
+fn bind(configs: Vec<ListenerConfig>, settings: &Settings) -> Result<Vec<Listener>, ListenError> {
+    let bound = configs.into_iter().map(|config| Listener::bind(config, settings.node_id));
+    let mut listeners = bound.collect::<Result<Vec<_>, _>>()?;
+    for listener in &mut listeners {
+        settings.node_ids().skip(1).try_for_each(|node| listener.add_node(node))?;
+    }
+    Ok(listeners)
+}
+
+/// Serves clients until `until` ends and their connections have drained.
+async fn listen<R>(broker: &Arc<Broker>, listeners: Vec<Listener>, until: impl Future<Output = R>) -> io::Result<R> {
+    let (network, mut tasks) = (Arc::new(Network::new(Arc::clone(broker))), JoinSet::new());
+    listeners.into_iter().try_for_each(|listener| listener.spawn(&mut tasks, &network))?;
+    let outcome = until.await;
+    _ = network.stop.set(());
+    tasks.join_all().await;
+    Ok(outcome)
 }

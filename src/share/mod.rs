@@ -10,7 +10,7 @@ mod window;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +18,7 @@ pub use self::acknowledge::{Acknowledgement, Verdict};
 pub use self::acquire::{Acquired, Demand, Span};
 pub use self::window::{Failure, Holder};
 use self::window::{Lock, Run, Window};
-use crate::model::{Machine, Step, StorageError, TopicId, TopicPartition};
+use crate::model::{Machine, Now, Step, StorageError, TopicId, TopicPartition};
 
 /// One partition as one share group sees it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -176,6 +176,12 @@ impl Shares {
     pub fn resume(&self) -> Step<Self> {
         let windows = self.groups.keys().flat_map(|group| self.windows(group));
         windows.fold(Step::default(), |step, (key, window)| step.and(send_dead_letters(key, &window.durable_runs())))
+    }
+
+    /// Brings every lock's expiry nearer, for a test.
+    pub fn hasten_locks(&mut self, now: Now, elapsed: Duration) {
+        let locks = self.groups.values_mut().flat_map(BTreeMap::values_mut).flat_map(Window::locks_mut);
+        locks.for_each(|lock| lock.expires = now.hastened(lock.expires, elapsed));
     }
 
     pub fn forget_topic(&mut self, topic: TopicId) {

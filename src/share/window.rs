@@ -110,6 +110,10 @@ impl Window {
         self.slots.iter().filter_map(|slot| Some(slot.lock?.expires))
     }
 
+    pub fn locks_mut(&mut self) -> impl Iterator<Item = &mut Lock> {
+        self.slots.iter_mut().filter_map(|slot| slot.lock.as_mut())
+    }
+
     pub fn finished(&self) -> i64 {
         self.slots.iter().filter(|slot| slot.status == Status::Finished).count() as i64
     }

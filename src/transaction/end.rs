@@ -51,6 +51,12 @@ impl Transactions {
         Some(completion(id, entry, verdict))
     }
 
+    /// The ids whose transactions are decided, and still lack markers.
+    pub fn decided(&self) -> Vec<Arc<str>> {
+        let decided = self.entries.iter().filter(|(_, entry)| matches!(entry.phase, Phase::Prepared(_)));
+        decided.map(|(id, _)| Arc::clone(id)).collect()
+    }
+
     /// Records that every marker of `completion` is synced. Only the first to say so changes anything.
     pub fn complete(&self, completion: &Completion, settings: &Settings, now: Now) -> Step<Self> {
         let id = &completion.transactional_id;

@@ -43,6 +43,11 @@ impl Transactions {
         take(start).record(Record::ProducerIdsReserved { end: start + IDS_PER_BLOCK })
     }
 
+    /// The record that keeps a new state from giving out any id that this one has.
+    pub fn reserved_ids(&self) -> Record {
+        self.producer_ids.snapshot()
+    }
+
     /// The incarnation after `producer`: its next epoch, or a new id once the epochs are used up.
     pub(super) fn successor(&self, producer: Producer, now: Now) -> Step<Self, Producer> {
         if producer.epoch < LAST_EPOCH {

@@ -16,6 +16,9 @@ impl Handler for DescribeClusterRequest {
 
     async fn handle(self, call: &Call<'_>) -> DescribeClusterResponse {
         let mut response = DescribeClusterResponse::default();
+        if let Err(error) = call.admit_request() {
+            return response.with_error_code(error.code());
+        }
         if self.endpoint_type != BROKERS {
             let kind = match self.endpoint_type {
                 CONTROLLERS => ResponseError::MismatchedEndpointType,

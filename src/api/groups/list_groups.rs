@@ -16,6 +16,9 @@ impl Handler for ListGroupsRequest {
         };
         let sees_all = call.may(Operation::Describe, Resource::CLUSTER);
         let mut response = ListGroupsResponse::default();
+        if let Err(error) = call.admit_request() {
+            return response.with_error_code(error.code());
+        }
         for (id, kind, state, protocol_type) in call.broker.list_groups().await {
             if passes(&self.states_filter, state)
                 && passes(&self.types_filter, &kind.to_string())

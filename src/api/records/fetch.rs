@@ -17,6 +17,11 @@ impl Handler for FetchRequest {
     const VERSIONS: RangeInclusive<i16> = 4..=18;
 
     async fn handle(self, call: &Call<'_>) -> FetchResponse {
+        if let Err(error) =
+            call.injected(&[ResponseError::FetchSessionIdNotFound, ResponseError::InvalidFetchSessionEpoch])
+        {
+            return FetchResponse::default().with_error_code(error.code());
+        }
         let named: HashSet<_> = self.topics.iter().map(|topic| TopicId(topic.topic_id)).collect();
         let mut request = translate(self, call.connection.node, call.version >= 13);
         request.max_bytes = call.affordable_bytes(request.max_bytes);

@@ -19,6 +19,9 @@ impl Handler for SaslHandshakeRequest {
 
     async fn handle(self, call: &Call<'_>) -> SaslHandshakeResponse {
         let response = SaslHandshakeResponse::default();
+        if let Err(error) = call.admit_request() {
+            return response.with_error_code(error.code());
+        }
         let Some(session) = &call.pipeline.session else {
             return response.with_error_code(ResponseError::IllegalSaslState.code());
         };
@@ -40,6 +43,9 @@ impl Handler for SaslAuthenticateRequest {
 
     async fn handle(self, call: &Call<'_>) -> SaslAuthenticateResponse {
         let response = SaslAuthenticateResponse::default().with_error_message(None);
+        if let Err(error) = call.admit_request() {
+            return response.with_error_code(error.code()).with_error_message(error.message());
+        }
         match call.pipeline.continue_login(&self.auth_bytes).await {
             Ok(Answer { message, lifetime, .. }) => {
                 // Zero would mean that the session never ends.

@@ -30,7 +30,12 @@ impl Handler for MetadataRequest {
                 let topics = call.broker.topics();
                 let visible =
                     topics.iter().filter(|topic| call.may(Operation::Describe, Resource::topic(&topic.spec.name)));
-                response.topics = visible.map(|topic| describe(topic)).collect();
+                response.topics.extend(visible.map(|topic| {
+                    match call.meet_faults(Some(Resource::topic(&topic.spec.name))) {
+                        Ok(()) => describe(topic),
+                        Err(error) => failed(Some(text(&topic.spec.name).into()), &error),
+                    }
+                }));
             }
             Some(named) if named.iter().any(|topic| topic.name.is_none() || !topic.topic_id.is_nil()) => {
                 if call.version < FIRST_VERSION_WITH_LOOKUP_BY_ID {

@@ -25,7 +25,7 @@ impl Handler for InitProducerIdRequest {
 async fn init(call: &Call<'_>, request: &InitProducerIdRequest) -> Result<Producer, ApiError> {
     match &request.transactional_id {
         Some(id) => admit(call, id)?,
-        None if call.broker.allows_on_any_topic(&call.identity, Operation::Write) => {}
+        None if call.broker.allows_on_any_topic(&call.identity, Operation::Write) => call.admit_request()?,
         None => call.admit(Operation::IdempotentWrite, Resource::CLUSTER)?,
     }
     let current = match (request.producer_id.0, request.producer_epoch) {

@@ -13,6 +13,9 @@ impl Handler for ListTransactionsRequest {
 
     async fn handle(self, call: &Call<'_>) -> ListTransactionsResponse {
         let mut response = ListTransactionsResponse::default();
+        if let Err(error) = call.admit_request() {
+            return response.with_error_code(error.code());
+        }
         let pattern = self.transactional_id_pattern.filter(|pattern| !pattern.is_empty());
         let id_pattern = match pattern.map(|pattern| Pattern::try_from(pattern.to_string())).transpose() {
             Ok(pattern) => pattern,

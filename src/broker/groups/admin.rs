@@ -34,12 +34,12 @@ impl Broker {
         self.decide_group(|groups, _| groups.delete(id))
     }
 
-    pub async fn rebalance_group(self: &Arc<Self>, id: &str) -> Result<(), GroupError> {
+    pub(in crate::broker) async fn rebalance_group(self: &Arc<Self>, id: &str) -> Result<(), GroupError> {
         self.decide_group(|groups, context| groups.rebalance(id, context)).await
     }
 
     /// Removes the members that have `name` as their member id, instance id or client id, and counts them.
-    pub async fn evict_member(self: &Arc<Self>, id: &str, name: &str) -> Result<usize, GroupError> {
+    pub(in crate::broker) async fn evict_member(self: &Arc<Self>, id: &str, name: &str) -> Result<usize, GroupError> {
         self.decide_group(|groups, context| groups.evict(id, name, context)).await
     }
 }

@@ -102,7 +102,7 @@ impl Hosted for Shares {
             }
             Effect::DeadLetter(key, letters) => {
                 let config = broker.group_config(&control.state, &key.group);
-                tokio::spawn(Arc::clone(broker).send_dead_letters(key, letters, config));
+                broker.spawn(Arc::clone(broker).send_dead_letters(key, letters, config));
             }
         }
     }

@@ -109,6 +109,8 @@ properties! {
         pub strict: bool,
         /// How many nodes there are after the first.
         pub extra_nodes: u8,
+        /// Allows the operations by which tests break the broker and destroy its data.
+        pub test_controls: bool,
         pub(in crate::config) layers: Layers,
     }
 }

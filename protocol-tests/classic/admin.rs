@@ -95,11 +95,13 @@ fn a_refused_join_or_commit_leaves_no_group() {
     let mut oversized = commit_request(&member.group(), &member.client.create_topic(1), 0, 1);
     oversized.topics[0].partitions[0].committed_metadata = Some(text(&"m".repeat(5_000)));
     assert_eq!(member.client.commit(&oversized), Err(OffsetMetadataTooLarge));
-    assert_eq!(broker.client().describe_group(&member.group()).group_state.as_str(), "Dead");
+    if broker.differs(differences::REFUSAL_CREATES_NO_GROUP) {
+        assert_eq!(broker.client().describe_group(&member.group()).group_state.as_str(), "Dead");
+    }
 
     member.join = member.join.with_group_id(unique("group")).with_protocols(Vec::new());
     assert_eq!(try_join(&mut member), Err(InconsistentGroupProtocol));
-    let state = if broker.differs(differences::REFUSED_JOIN) { "Dead" } else { "Empty" };
+    let state = if broker.differs(differences::REFUSAL_CREATES_NO_GROUP) { "Dead" } else { "Empty" };
     assert_eq!(broker.client().describe_group(&member.group()).group_state.as_str(), state);
 }
 

@@ -102,7 +102,7 @@ fn describe(side: &mut Side) {
             .with_configuration_keys(has_keys.then_some(keys))
     });
     let request = DescribeConfigsRequest::default().with_resources(resources).with_include_synonyms(side.random.bool());
-    side.ask_and(0, &request, |_, reply| {
+    side.ask_and(.., &request, |_, reply| {
         // See `differences::NO_CLUSTER_DEFAULTS`.
         reply
             .results
@@ -151,7 +151,7 @@ fn change(side: &mut Side, resource: fn(&mut Side) -> Resource, validate_only: b
 fn list(side: &mut Side) {
     let kinds =
         side.some(|side| side.mostly(Resource::TOPIC, &[Resource::GROUP, Resource::GROUP, Resource::BROKER, 0, 3]));
-    side.ask_and(1, &ListConfigResourcesRequest::default().with_resource_types(kinds), |side, reply| {
+    side.ask_and(1.., &ListConfigResourcesRequest::default().with_resource_types(kinds), |side, reply| {
         reply
             .config_resources
             .retain(|listed| listed.resource_type == Resource::BROKER || side.is_own(&listed.resource_name));

@@ -30,7 +30,7 @@ fn join(side: &mut Side) {
     let topic = side.mostly("a", &["b"]);
     let metadata = subscription(&[&side.known_topic(topic)]);
     let names = side.mostly(&["range"][..], &[&["range", "other"], &["other"], &[]]);
-    // See `differences::REFUSED_JOIN`.
+    // See `differences::REFUSAL_CREATES_NO_GROUP`.
     let group = side.own("g");
     let is_absent = side.client.describe_group(&group).group_state == *"Dead";
     let (protocol_type, names) =
@@ -45,7 +45,7 @@ fn join(side: &mut Side) {
         .with_protocol_type(text(protocol_type))
         .with_protocols(names.iter().map(|name| protocol(name, metadata.clone())).collect());
     side.park(seat, &request, |side, seat| {
-        let reply = side.seats[seat].client.receive::<JoinGroupRequest>();
+        let mut reply = side.seats[seat].client.receive::<JoinGroupRequest>();
         let mut made_up = Vec::from_iter(
             reply.members.iter().map(|member| &member.member_id).chain([&reply.member_id, &reply.leader]),
         );
@@ -60,6 +60,10 @@ fn join(side: &mut Side) {
             Err(MemberIdRequired) => side.seats[seat].member_id = reply.member_id.clone(),
             Err(UnknownMemberId) => side.seats[seat].member_id = text(""),
             Err(_) => {}
+        }
+        if !matches!(status(reply.error_code), Ok(()) | Err(MemberIdRequired)) {
+            // It means nothing beside this error, and Kafka echoes it only at times.
+            reply.member_id = text("");
         }
         side.tree(&reply)
     });
@@ -106,7 +110,7 @@ fn leave(side: &mut Side) {
         (Some(member), true) if !member.member_id.is_empty() => {
             side.ask(&request.with_member_id(member.member_id.clone()))
         }
-        _ => side.ask_and(3, &request.with_members(members), |_, _| {}),
+        _ => side.ask_and(3.., &request.with_members(members), |_, _| {}),
     }
 }
 
@@ -128,7 +132,7 @@ fn consumer_heartbeat(side: &mut Side) {
         .with_subscribed_topic_names(topics.filter(|_| is_full))
         .with_server_assignor(side.mostly(None, &[Some("uniform"), Some("nope")]).map(text))
         .with_topic_partitions(side.mostly(Some(owned), &[None, Some(vec![])]));
-    side.ask_and(1, &request, |side, reply| {
+    side.ask_and(1.., &request, |side, reply| {
         let seat = &mut side.seats[seat];
         match status(reply.error_code) {
             Ok(()) => (seat.member_id, seat.generation) = (request.member_id.clone(), reply.member_epoch),
@@ -148,7 +152,7 @@ fn consumer_heartbeat(side: &mut Side) {
 fn describe(side: &mut Side) {
     let request = DescribeGroupsRequest::default().with_groups(side.some(Side::group));
     let request = request.with_include_authorized_operations(side.one_in(3));
-    side.ask_and(0, &request, |side, reply| {
+    side.ask_and(.., &request, |side, reply| {
         // A member whose join is still waiting has not been told its id.
         let mut members = Vec::from_iter(reply.groups.iter().flat_map(|group| &group.members));
         members.sort_by_key(|member| member.member_id.starts_with("fixed"));
@@ -167,7 +171,7 @@ fn list(side: &mut Side) {
     let types = side.mostly(&[][..], &[&["CLASSIC"], &["consumer", "nope"], &["nope"]]);
     let [states, types] = [states, types].map(|names| names.iter().map(|name| text(name)).collect());
     let request = ListGroupsRequest::default().with_states_filter(states).with_types_filter(types);
-    side.ask_and(0, &request, |side, reply| reply.groups.retain(|group| side.is_own(&group.group_id)));
+    side.ask_and(.., &request, |side, reply| reply.groups.retain(|group| side.is_own(&group.group_id)));
 }
 
 fn find(side: &mut Side) {
@@ -175,7 +179,7 @@ fn find(side: &mut Side) {
     let keys = side.some(|side| side.mostly("key", &["", "g:AAAAAAAAAAAAAAAAAAAAAg:0"]));
     match keys[..] {
         [key] if !key.is_empty() && side.random.bool() => side.ask(&request.with_key(text(key))),
-        _ => side.ask_and(4, &request.with_coordinator_keys(keys.into_iter().map(text).collect()), |_, _| {}),
+        _ => side.ask_and(4.., &request.with_coordinator_keys(keys.into_iter().map(text).collect()), |_, _| {}),
     }
 }
 

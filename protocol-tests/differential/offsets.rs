@@ -9,10 +9,12 @@ pub const STEPS: &[Step] =
 
 fn commit(side: &mut Side) {
     let group = side.group();
+    // See `differences::REFUSAL_CREATES_NO_GROUP`.
+    let most_units = if side.client.describe_group(&group).group_state == *"Dead" { 4_096 } else { 4_097 };
     let topics = side.some(|side| {
         let offset = side.random.i64(-2..100);
         let mut topic = commit_request(&group, &side.topic(), side.partition(), offset).topics.remove(0);
-        let metadata = side.mostly(Some(1), &[None, Some(0), Some(4_096), Some(4_097)]);
+        let metadata = side.mostly(Some(1), &[None, Some(0), Some(4_096), Some(most_units)]);
         topic.partitions[0].committed_metadata = metadata.map(|length| text(&side.pick(&["m", "é"]).repeat(length)));
         topic.partitions[0].committed_leader_epoch = side.mostly(-1, &[0, 5, -2]);
         topic
@@ -40,7 +42,7 @@ fn fetch_one_group(side: &mut Side) {
     let topics =
         side.some(|side| offset_fetch_request(&group, &side.topic(), side.partition()).topics.unwrap().remove(0));
     let request = OffsetFetchRequest::default().with_group_id(group).with_topics(side.random.bool().then_some(topics));
-    side.ask_and(2, &request, |_, _| {});
+    side.ask_and(2.., &request, |_, _| {});
 }
 
 fn fetch_many_groups(side: &mut Side) {
@@ -59,5 +61,5 @@ fn fetch_many_groups(side: &mut Side) {
         group.with_topics(side.random.bool().then_some(topics))
     });
     let request = OffsetFetchRequest::default().with_groups(groups).with_require_stable(side.random.bool());
-    side.ask_and(8, &request, |_, _| {});
+    side.ask_and(8.., &request, |_, _| {});
 }

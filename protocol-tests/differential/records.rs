@@ -90,7 +90,7 @@ fn fetch(side: &mut Side) {
         .with_topics(topics)
         .with_max_bytes(side.mostly(1 << 20, &[0, 1, 200]))
         .with_isolation_level(side.mostly(0, &[1]));
-    side.ask_and(0, &request, |_, reply| {
+    side.ask_and(.., &request, |_, reply| {
         // Kafka may end with a fragment of a batch, which no client can use. One batch is all that both must send.
         for partition in reply.responses.iter_mut().flat_map(|topic| &mut topic.partitions) {
             let (mut rest, mut whole) = (partition.records.clone().unwrap_or_default(), Vec::new());

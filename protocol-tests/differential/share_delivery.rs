@@ -32,13 +32,13 @@ fn produce(side: &mut Side) {
 /// Mostly of records that the member was given lately.
 fn acknowledgements(side: &mut Side, member: usize) -> Vec<(std::ops::RangeInclusive<i64>, Vec<i8>)> {
     let mut next = i64::from(side.seats[member].generation);
-    let ranges = (0..side.pick(&[1, 1, 2])).map(|_| {
-        let first = next + side.mostly(0, &[-2, -1, 1, 3]);
+    let ranges = (0..side.pick(&[1, 1, 2])).map(|place| {
+        let first = next + side.mostly(0, &[if place == 0 { -2 } else { 2 }, 1, 3]).max(-next);
         let count = side.mostly(1, &[0, 2, 2, 3, 3]);
-        next = first + count;
+        next = first + count.max(1);
         let types = (0..side.pick(&[1, count.max(1)]))
             .map(|_| side.pick(&[ACCEPT, ACCEPT, RELEASE, RELEASE, RELEASE, REJECT, GAP]));
-        (first.max(0)..=(next - 1).max(0), types.collect())
+        (first..=first + count - 1, types.collect())
     });
     ranges.collect()
 }
@@ -49,7 +49,9 @@ fn borrowed(owned: &[(std::ops::RangeInclusive<i64>, Vec<i8>)]) -> Vec<Acknowled
 
 fn fetch(side: &mut Side) {
     let member = member(side);
-    let acknowledgements = if side.one_in(3) { acknowledgements(side, member) } else { Vec::new() };
+    let mut acknowledgements = if side.one_in(3) { acknowledgements(side, member) } else { Vec::new() };
+    // On Kafka, the fetch races with a release that it carries.
+    acknowledgements.retain(|(_, types)| !types.contains(&RELEASE));
     let request = side.sharers[member].fetch_request(&borrowed(&acknowledgements)).with_max_wait_ms(20);
     let request = request.with_max_records(side.pick(&[1, 2, 3, 500])).with_share_acquire_mode(side.pick(&[0, 1]));
     let outcome = side.sharers[member].fetch(&request).map(|reply| {

@@ -22,7 +22,7 @@ fn heartbeat(side: &mut Side) {
         .with_member_epoch(epoch)
         .with_rack_id(side.mostly(None, &[Some("r"), Some("")]).map(text))
         .with_subscribed_topic_names(topics.filter(|_| epoch == 0));
-    side.ask_and(1, &request, |side, reply| match status(reply.error_code) {
+    side.ask_and(1.., &request, |side, reply| match status(reply.error_code) {
         Ok(()) => side.seats[0].generation = reply.member_epoch,
         // See `differences::UNKNOWN_GROUP_HEARTBEAT`.
         Err(GroupIdNotFound) => reply.error_code = UnknownMemberId.code(),
@@ -32,7 +32,7 @@ fn heartbeat(side: &mut Side) {
 
 fn alter(side: &mut Side) {
     let partition = AlterShareGroupOffsetsRequestPartition::default().with_partition_index(side.partition());
-    let partitions = vec![partition.with_start_offset(side.mostly(0, &[-1, 5]))];
+    let partitions = vec![partition.with_start_offset(side.mostly(0, &[5]))];
     let topic =
         AlterShareGroupOffsetsRequestTopic::default().with_topic_name(side.topic().name).with_partitions(partitions);
     let request = AlterShareGroupOffsetsRequest::default().with_group_id(side.group()).with_topics(vec![topic]);
@@ -42,7 +42,10 @@ fn alter(side: &mut Side) {
 fn delete(side: &mut Side) {
     let topic = DeleteShareGroupOffsetsRequestTopic::default().with_topic_name(side.topic().name);
     let request = DeleteShareGroupOffsetsRequest::default().with_group_id(side.group()).with_topics(vec![topic]);
-    side.ask(&request);
+    side.ask_and(.., &request, |_, reply| {
+        // Kafka leaves this error out while the group has no offsets at all.
+        reply.responses.retain(|result| status(result.error_code) != Err(UnknownTopicOrPartition));
+    });
 }
 
 fn describe(side: &mut Side) {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
+use std::ops::RangeBounds;
 
 use kafka_protocol::protocol::Request;
 
@@ -43,7 +44,7 @@ pub struct Side {
     pub client: Client,
     pub seats: [Seat; 2],
     pub producer: Option<(ProducerId, i16)>,
-    pub last_end_raised_epoch: bool,
+    pub uses_transactions_v2: bool,
     pub sharers: Vec<Sharer>,
     /// The same on both sides, for the timestamps of records.
     pub started_ms: i64,
@@ -69,7 +70,7 @@ impl Side {
             random: fastrand::Rng::with_seed(seed),
             seats: [(); 2].map(seat),
             producer: None,
-            last_end_raised_epoch: false,
+            uses_transactions_v2: seed.is_multiple_of(2),
             sharers: Vec::new(),
             started_ms,
             prefix: format!("{theme}{seed}-"),
@@ -160,27 +161,27 @@ impl Side {
         })
     }
 
-    /// A version from `oldest` up that can carry `request`. Half the time it is the newest.
-    fn version<R: Request>(&mut self, oldest: i16, request: &R) -> Option<i16> {
+    /// A version among the `wanted` that can carry `request`. Half the time it is the newest.
+    fn version<R: Request>(&mut self, wanted: impl RangeBounds<i16>, request: &R) -> Option<i16> {
         let served = self.versions.iter().find(|api| api.api_key == R::KEY).expect("the API is advertised");
-        let mut versions = Vec::from_iter(oldest.max(R::VERSIONS.min)..=served.max_version.min(R::VERSIONS.max));
-        versions.retain(|&version| request.encode(&mut Vec::new(), version).is_ok());
+        let mut versions = Vec::from_iter(R::VERSIONS.min..=served.max_version.min(R::VERSIONS.max));
+        versions.retain(|&version| wanted.contains(&version) && request.encode(&mut Vec::new(), version).is_ok());
         let newest = *versions.last()?;
         Some(if self.random.bool() { newest } else { self.pick(&versions) })
     }
 
     pub fn ask<R: Request<Response: Debug> + Debug>(&mut self, request: &R) {
-        self.ask_and(0, request, |_, _| {});
+        self.ask_and(.., request, |_, _| {});
     }
 
     /// `adjust` learns from the reply, and takes out of it what belongs to other seeds.
     pub fn ask_and<R: Request<Response: Debug> + Debug>(
         &mut self,
-        oldest: i16,
+        versions: impl RangeBounds<i16>,
         request: &R,
         adjust: impl FnOnce(&mut Self, &mut R::Response),
     ) {
-        let Some(version) = self.version(oldest, request) else { return };
+        let Some(version) = self.version(versions, request) else { return };
         self.client.send(version, request);
         let is_answered = holds_within(CATCH_UP, || !self.client.is_waiting());
         let mut reply = if is_answered { self.client.try_receive::<R>().ok_or("closed") } else { Err("no answer") };
@@ -198,7 +199,7 @@ impl Side {
 
     /// Sends a request that may have to wait for other members, unless the seat is waiting already.
     pub fn park<R: Request + Debug>(&mut self, seat: usize, request: &R, receive: fn(&mut Self, usize) -> Tree) {
-        if let (None, Some(version)) = (&self.seats[seat].parked.as_ref().map(drop), self.version(0, request)) {
+        if let (None, Some(version)) = (&self.seats[seat].parked.as_ref().map(drop), self.version(.., request)) {
             self.seats[seat].client.send(version, request);
             self.seats[seat].parked = Some(Parked { title: title::<R>(version), request: self.tree(request), receive });
         }

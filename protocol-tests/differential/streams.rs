@@ -33,13 +33,15 @@ fn some_subtopology(side: &mut Side) -> Subtopology {
 fn heartbeat(side: &mut Side) {
     let current = side.seats[0].generation.max(0);
     let epoch = side.pick(&[current, current, current, 0, -1, -2, current - 1, current + 1]);
-    let topology =
-        Topology::default().with_epoch(side.mostly(0, &[1])).with_subtopologies(vec![some_subtopology(side)]);
-    let [has_topology, active, standby, warmup] = [(); 4].map(|()| (epoch == 0) != side.one_in(25));
+    // A request has either an odd topology or an odd shape.
+    let is_misshapen = side.one_in(6);
+    let only = if is_misshapen { subtopology("0", &[&side.known_topic("a")]) } else { some_subtopology(side) };
+    let topology = Topology::default().with_epoch(side.mostly(0, &[1])).with_subtopologies(vec![only]);
+    let [has_topology, active, standby, warmup] = [(); 4].map(|()| (epoch == 0) != (is_misshapen && side.one_in(3)));
     let endpoint = Endpoint::default().with_host(text("host")).with_port(side.pick(&[1, 1, 1, 2]));
     let request = StreamsGroupHeartbeatRequest::default()
         .with_group_id(side.own("g"))
-        .with_member_id(text(if side.one_in(25) { "" } else { "first" }))
+        .with_member_id(text(if is_misshapen && side.one_in(3) { "" } else { "first" }))
         .with_member_epoch(epoch)
         .with_process_id(Some(text("process")))
         .with_rebalance_timeout_ms(if epoch == 0 { FOREVER_MS } else { -1 })
@@ -49,8 +51,12 @@ fn heartbeat(side: &mut Side) {
         .with_warmup_tasks(warmup.then(Vec::new))
         .with_user_endpoint(side.one_in(3).then_some(endpoint))
         .with_shutdown_application(side.one_in(20));
-    side.ask_and(0, &request, |side, reply| match status(reply.error_code) {
-        Ok(()) => (side.seats[0].member_id, side.seats[0].generation) = (text("first"), reply.member_epoch),
+    side.ask_and(.., &request, |side, reply| match status(reply.error_code) {
+        Ok(()) => {
+            (side.seats[0].member_id, side.seats[0].generation) = (text("first"), reply.member_epoch);
+            // How this counts is the broker's own affair, and so is how often it repeats the list.
+            (reply.endpoint_information_epoch, reply.partitions_by_user_endpoint) = (0, None);
+        }
         // See `differences::UNKNOWN_GROUP_HEARTBEAT`.
         Err(GroupIdNotFound) => reply.error_code = UnknownMemberId.code(),
         Err(_) => {}

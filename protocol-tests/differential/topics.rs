@@ -45,7 +45,7 @@ fn create(side: &mut Side) {
         topic
     });
     let request = CreateTopicsRequest::default().with_topics(topics).with_validate_only(side.one_in(4));
-    side.ask_and(0, &request, |side, reply| {
+    side.ask_and(.., &request, |side, reply| {
         // When Kafka refuses a whole request, it answers a repeated name each time.
         reply.topics.sort_by(|left, right| left.name.cmp(&right.name));
         reply.topics.dedup_by(|left, right| left.name == right.name);
@@ -103,7 +103,7 @@ fn metadata(side: &mut Side) {
         .with_allow_auto_topic_creation(false)
         .with_include_topic_authorized_operations(side.one_in(3))
         .with_include_cluster_authorized_operations(side.one_in(5));
-    side.ask_and(if by_id { 10 } else { 4 }, &request, |_, _| {});
+    side.ask_and(if by_id { 10.. } else { 4.. }, &request, |_, _| {});
 }
 
 fn describe_partitions(side: &mut Side) {

@@ -1,4 +1,4 @@
-//! One transactional producer, which mixes the versions of both protocols.
+//! One transactional producer, which keeps to the versions of one protocol.
 
 use kafka_protocol::messages::txn_offset_commit_request::{
     TxnOffsetCommitRequestPartition, TxnOffsetCommitRequestTopic,
@@ -31,6 +31,10 @@ fn identity(side: &mut Side) -> (TransactionalId, ProducerId, i16) {
     let name = if side.one_in(25) { "other" } else { "t" };
     let producer_id = if side.one_in(25) { ProducerId(1 << 40) } else { producer_id };
     (side.own(name), producer_id, side.mostly(epoch, &[(epoch - 1).max(0), epoch + 1]))
+}
+
+fn versions(side: &Side, first_of_v2: i16) -> Range<i16> {
+    if side.uses_transactions_v2 { first_of_v2..i16::MAX } else { 0..first_of_v2 }
 }
 
 fn start(side: &mut Side, request: &InitProducerIdRequest) {
@@ -84,7 +88,7 @@ fn produce(side: &mut Side) {
         Batch::new([Record::new("v").at(side.started_ms)]).producer(producer_id.0, epoch, side.pick(&[0, 0, 1, 2]));
     let batch = batch.flagged(Batch::TRANSACTIONAL);
     let request = produce_request(&side.known_topic("a"), side.partition(), batch.encode());
-    side.ask_and(0, &request.with_transactional_id(Some(side.own("t"))), |_, reply| {
+    side.ask_and(versions(side, 12), &request.with_transactional_id(Some(side.own("t"))), |_, reply| {
         // Kafka verifies the writes of several producers together, and answers all in the terms of the first.
         let result = &mut reply.responses[0].partition_responses[0];
         if status(result.error_code) == Err(TransactionAbortable) {
@@ -94,39 +98,40 @@ fn produce(side: &mut Side) {
 }
 
 fn commit_offset(side: &mut Side) {
-    let ((id, producer_id, epoch), topic) = (identity(side), side.known_topic("a"));
+    let ((_, producer_id, epoch), topic) = (identity(side), side.known_topic("a"));
     let partition = TxnOffsetCommitRequestPartition::default().with_partition_index(side.partition());
     let partitions = vec![partition.with_committed_offset(side.random.i64(0..100))];
     let topic = TxnOffsetCommitRequestTopic::default().with_name(topic.name).with_topic_id(topic.id);
     let request = TxnOffsetCommitRequest::default()
-        .with_transactional_id(id)
+        .with_transactional_id(side.own("t"))
         .with_producer_id(producer_id)
         .with_producer_epoch(epoch)
         .with_group_id(side.own("g"))
         .with_generation_id_or_member_epoch(side.mostly(-1, &[0, 1]))
         .with_member_id(text(side.mostly("", &["stranger"])))
         .with_topics(vec![topic.with_partitions(partitions)]);
-    side.ask(&request);
+    side.ask_and(versions(side, 5), &request, |_, _| {});
 }
 
 fn end(side: &mut Side) {
     let (id, producer_id, epoch) = identity(side);
-    // Kafka takes any request with the previous epoch for a retry, even of an end that never raised the epoch.
-    let epoch = if side.last_end_raised_epoch { epoch } else { epoch.max(side.producer.unwrap().1) };
     let request = EndTxnRequest::default().with_transactional_id(id).with_committed(side.random.bool());
-    side.ask_and(0, &request.with_producer_id(producer_id).with_producer_epoch(epoch), |side, reply| {
-        side.last_end_raised_epoch = reply.error_code == 0 && reply.producer_epoch >= 0;
-        if side.last_end_raised_epoch {
-            side.producer = Some((reply.producer_id, reply.producer_epoch));
-        }
-        // See `differences::TRANSACTION_COMPLETE_WHEN_ANSWERED`.
-        wait_until("the markers are written", || !state(side).starts_with("Prepare"));
-    });
+    side.ask_and(
+        versions(side, 5),
+        &request.with_producer_id(producer_id).with_producer_epoch(epoch),
+        |side, reply| {
+            if reply.error_code == 0 && reply.producer_epoch >= 0 {
+                side.producer = Some((reply.producer_id, reply.producer_epoch));
+            }
+            // See `differences::TRANSACTION_COMPLETE_WHEN_ANSWERED`.
+            wait_until("the markers are written", || !state(side).starts_with("Prepare"));
+        },
+    );
 }
 
 fn describe(side: &mut Side) {
     let request = DescribeTransactionsRequest::default().with_transactional_ids(vec![identity(side).0]);
-    side.ask_and(0, &request, |_, reply| {
+    side.ask_and(.., &request, |_, reply| {
         for state in &mut reply.transaction_states {
             state.transaction_start_time_ms = state.transaction_start_time_ms.signum();
             // See `differences::INTERNAL_TOPICS`.
@@ -138,15 +143,16 @@ fn describe(side: &mut Side) {
 fn list(side: &mut Side) {
     let states =
         side.some(|side| text(side.pick(&["Ongoing", "Empty", "CompleteCommit", "CompleteAbort", "ongoing", "Dead"])));
-    let request = ListTransactionsRequest::default().with_state_filters(states);
-    side.ask_and(0, &request, |side, reply| {
+    let request =
+        ListTransactionsRequest::default().with_state_filters(BTreeSet::from_iter(states).into_iter().collect());
+    side.ask_and(.., &request, |side, reply| {
         reply.transaction_states.retain(|state| side.is_own(&state.transactional_id))
     });
 }
 
 fn stable_offsets(side: &mut Side) {
     let topic = side.known_topic("a");
-    side.ask_and(2, &list_offsets_request(&topic, 0, LATEST).with_isolation_level(1), |_, _| {});
+    side.ask_and(2.., &list_offsets_request(&topic, 0, LATEST).with_isolation_level(1), |_, _| {});
     let request = offset_fetch_request(&side.own("g"), &topic, 0).with_require_stable(true);
-    side.ask_and(7, &request, |_, _| {});
+    side.ask_and(7.., &request, |_, _| {});
 }

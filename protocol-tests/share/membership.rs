@@ -14,7 +14,8 @@ fn members_share_one_partition_and_the_group_is_always_stable() {
     assert_eq!(client.listed_group(&group), ["share", "Stable"]);
     first.leave();
     second.leave();
-    assert_eq!(client.listed_group(&group), ["share", "Empty"]);
+    let described = client.describe_share_group(&group);
+    assert_eq!((described.group_state.as_str(), described.assignment_epoch), ("Empty", described.group_epoch));
 }
 
 #[test]

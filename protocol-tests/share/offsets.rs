@@ -60,12 +60,15 @@ fn setting_an_offset_creates_the_group_and_deleting_forgets_it() {
     let broker = Broker::start();
     let mut client = broker.client();
     let (group, topic) = (unique("group"), client.create_topic(1));
-    assert_eq!(client.delete_share_offsets(&group, &topic), Err(GroupIdNotFound));
+    assert_eq!(client.alter_share_offset(&group, &Topic::unknown(), 0), Err(UnknownTopicOrPartition));
+    assert_eq!(client.delete_share_offsets(&unique("group"), &topic), Err(GroupIdNotFound));
     client.alter_share_offset(&group, &topic, 0).unwrap();
     assert_eq!(client.listed_group(&group), ["share", "Empty"]);
     assert_eq!(client.share_progress(&group, &topic), (0, 0));
 
-    assert_eq!(client.delete_share_offsets(&group, &Topic::unknown()), Err(UnknownTopicOrPartition));
+    for unread in [Topic::unknown(), client.create_topic(1)] {
+        assert_eq!(client.delete_share_offsets(&group, &unread), Err(UnknownTopicOrPartition));
+    }
     assert_eq!(client.delete_share_offsets(&group, &topic), Ok(()));
     assert_eq!(client.share_progress(&group, &topic), (-1, -1));
 

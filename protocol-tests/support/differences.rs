@@ -132,9 +132,9 @@ differences! {
         ottla: "It looks only at the records that are left",
         reason: "A consumer that seeks to the answer can read from it",
     }
-    REFUSED_JOIN {
+    REFUSAL_CREATES_NO_GROUP {
         under_strict: true,
-        kafka: "A first JoinGroup that names no protocol is refused, yet creates its group",
+        kafka: "A JoinGroup without protocols, or a commit with too much metadata, is refused and yet creates its group",
         ottla: "It creates nothing",
         reason: "A refused request changes nothing",
     }

@@ -48,7 +48,6 @@ impl Handler for JoinGroupRequest {
             Err(GroupError::MemberIdRequired(member)) => {
                 failed(GroupError::MemberIdRequired(member.clone()).into(), text(member))
             }
-            Err(GroupError::UnknownMember) => failed(GroupError::UnknownMember.into(), text("")),
             Err(error) => failed(error.into(), self.member_id),
         }
     }

@@ -1,9 +1,11 @@
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
+use kafka_protocol::ResponseError;
 use kafka_protocol::messages::delete_share_group_offsets_response::DeleteShareGroupOffsetsResponseTopic;
 use kafka_protocol::messages::{DeleteShareGroupOffsetsRequest, DeleteShareGroupOffsetsResponse};
 
-use crate::api::{Call, Handler, Status, finish};
+use crate::api::{ApiError, Call, Handler, Status, finish};
 use crate::security::{Operation, Resource};
 
 impl Handler for DeleteShareGroupOffsetsRequest {
@@ -11,8 +13,13 @@ impl Handler for DeleteShareGroupOffsetsRequest {
 
     async fn handle(self, call: &Call<'_>) -> DeleteShareGroupOffsetsResponse {
         let (mut results, mut topics) = (Vec::new(), Vec::new());
+        let stored: HashSet<_> = call.broker.share_progress(&self.group_id).await.keys().map(|id| id.topic).collect();
         for named in self.topics {
-            let found = call.topic_named(Operation::Read, &named.topic_name).map(|topic| topic.spec.id);
+            let found = call.topic_named(Operation::Read, &named.topic_name).and_then(|topic| {
+                let missing =
+                    || ApiError::new(ResponseError::UnknownTopicOrPartition, "the group has no offsets in it");
+                stored.get(&topic.spec.id).copied().ok_or_else(missing)
+            });
             let result = DeleteShareGroupOffsetsResponseTopic::default()
                 .with_error_code(found.code())
                 .with_error_message(found.message());

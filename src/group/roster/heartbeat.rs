@@ -186,7 +186,8 @@ impl Draft<'_, Roster> {
         if beat.epoch == JOIN_EPOCH {
             self.adopt_topology(&beat.streams)?;
             // What a member that starts over leaves out stays as it was.
-            let known = self.state.members.get(id).map(|member| Profile::clone(&member.profile));
+            let predecessor = || self.state.with_instance(beat.instance.as_ref()?);
+            let known = self.state.members.get(id).or_else(predecessor).map(|member| Profile::clone(&member.profile));
             let known = known.unwrap_or_else(|| Profile::new(beat.caller.client.clone()));
             let profile = beat.revise(&known).unwrap_or(known);
             self.admit(id, profile)?;

@@ -74,7 +74,9 @@ impl Draft<'_, Roster> {
         let new = &member.profile;
         let is_resubscribed =
             (&old.topics, &old.pattern, assignor) != (&new.topics, &new.pattern, self.favourite_assignor());
-        if is_resubscribed || old.streams.process != new.streams.process {
+        if is_resubscribed
+            || (&old.streams.process, &old.streams.endpoint) != (&new.streams.process, &new.streams.endpoint)
+        {
             self.rebalance(Cause::SubscriptionChanged, Some(member.who()));
         }
     }
@@ -84,7 +86,8 @@ impl Draft<'_, Roster> {
         self.tell_removal(member.who(), cause, self.session_timeout_ms(&member, &self.config()));
         self.raise_epoch();
         if self.state.members.is_empty() {
-            self.state.to_mut().head.shutdown_by = None;
+            let head = &mut self.state.to_mut().head;
+            (head.shutdown_by, head.target_epoch) = (None, head.epoch);
         }
     }
 

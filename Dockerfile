@@ -12,7 +12,7 @@ COPY --from=build /image /
 ENV PATH=/usr/bin:/opt/kafka/bin HOME=/home/appuser
 USER 1000:1000
 WORKDIR /home/appuser
-EXPOSE 9092
+EXPOSE 9092 8092
 HEALTHCHECK --interval=1s --timeout=3s --retries=30 CMD ["/usr/bin/ottla-health"]
 # No ENTRYPOINT: Testcontainers and init containers replace the command with a shell.
 CMD ["/etc/kafka/docker/run"]

@@ -7,9 +7,10 @@ from contextlib import ExitStack
 from functools import partial
 
 from compat.cli.commands import ottla
-from compat.harness import Process, Run, check, check_equal
+from compat.harness import Process, Run, check_equal
 from compat.harness.process import ROOT
 from compat.harness.records import Records
+from compat.harness.tools import Tools
 
 CLUSTER_ID = "b3R0bGEtbW92ZS10ZXN0cw"
 ODD_RECORDS = r"""
@@ -76,21 +77,22 @@ def move(run: Run) -> None:
     )
 
     on_first("load", ODD_RECORDS)
-    java = Records(run, first)
-    for transaction in range(3):
-        java.write("orders", [(f"key-{number}", f"{transaction}-{number}") for number in range(500)], "writer")
+    Records(run, first).write("orders", [(f"key-{number}", f"value-{number}") for number in range(1500)])
+    # With each partition's first records gone, offsets cannot stay as they are.
+    gone = [{"topic": "orders", "partition": partition, "offset": 50} for partition in range(5)]
+    (run.folder / "gone.json").write_text(json.dumps({"version": 1, "partitions": gone}))
+    Tools(run, first).call("DeleteRecordsCommand", "--offset-json-file", "gone.json")
     for offset in (0, 90, 200, 9999):
         on_first(f"groups reset at-{offset} --topic orders --to {offset}")
     outward = on_first("dump")
 
     on_kafka("wait --nodes 3 --timeout 2m")
     check_equal(
-        on_kafka("load --replication-factor 3", outward), "loaded 3 topics, 1503 records and 4 groups\n", "the load"
+        on_kafka("load --replication-factor 3", outward), "loaded 3 topics, 1253 records and 4 groups\n", "the load"
     )
     check_equal(meaning(on_kafka("dump")), meaning(outward), "what Kafka holds")
-    check(
-        on_kafka("groups describe at-200 --json") != on_first("groups describe at-200 --json"), "offsets have shifted"
-    )
+    resumed = json.loads(on_kafka("groups describe at-200 --json"))["offsets"]
+    check_equal([each["committed"] for each in resumed], [150] * 5 + [200], "the offsets on Kafka")
     partitions = json.loads(on_kafka("topics describe orders --json"))["partitions"]
     check_equal({partition["leader"] for partition in partitions}, {1, 2, 3}, "the leaders")
 
@@ -103,7 +105,7 @@ def move(run: Run) -> None:
 def lose_a_node_while_producing(run: Run, nodes: dict[str, Process]) -> None:
     address = list(nodes)[-1]
     patient = ["-b", ",".join(reversed(nodes)), "-X", "request.timeout.ms=120000"]
-    follower = run.start("ottla consume", [run.ottla(), "consume", "orders", "--follow", "-n", "21502", *patient])
+    follower = run.start("ottla consume", [run.ottla(), "consume", "orders", "--follow", "-n", "21252", *patient])
     producer = run.start("ottla produce", [run.ottla(), "produce", "orders", *patient])
     sent = [f"later-{number:05}" for number in range(20_000)]
     producer.send("\n".join(sent[:5000]))

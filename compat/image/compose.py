@@ -28,6 +28,7 @@ class Service:
         process = container.start()
         run.wait_until("the image's own health check passes", container.is_healthy)
         container.shell(self.health_check)
+        container.shell(f"nc -z {CONTAINER_ADDRESS} 8092")
         Container(network, {}).shell(self.init)
         return process
 

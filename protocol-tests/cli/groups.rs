@@ -56,3 +56,63 @@ fn a_reset_lands_within_each_partition() {
     assert_eq!(reset("--to 1970-01-01T00:00:00.5Z"), [1, 0]);
     assert_eq!(reset("--shift-by -99"), [0, 0]);
 }
+
+/// Checks the description of a group whose one member owns the one partition of `topic`.
+#[track_caller]
+fn assert_described(broker: &Broker, group: &str, kind: &str, topic: &Topic) {
+    run(broker, &format!("wait -g {group} --members 1 --timeout 2m")).ok();
+    let described = run(broker, &format!("groups describe {group} --json")).json();
+    assert_eq!(described["type"], kind);
+    assert_eq!(described["members"][0]["assignment"], json!([{"topic": topic.name.as_str(), "partition": 0}]));
+    assert_eq!(described["lag"], 3);
+    assert!(run(broker, "groups list --json").json().as_array().unwrap().contains(&described));
+    run(broker, &format!("groups reset {group} -t {} --to 1", topic.name.as_str())).fails(1, &["has members"]);
+}
+
+#[track_caller]
+fn assert_reset_and_deleted(broker: &Broker, group: &str, kind: &str, topic: &Topic) {
+    run(broker, &format!("groups reset {group} -t {} --to 2", topic.name.as_str())).ok();
+    let described = run(broker, &format!("groups describe {group} --json")).json();
+    assert_eq!(
+        [&described["type"], &described["offsets"][0]["committed"], &described["lag"]],
+        [&json!(kind), &json!(2), &json!(1)]
+    );
+    run(broker, &format!("groups delete {group}")).ok();
+    run(broker, &format!("groups describe {group}")).fails(4, &[]);
+}
+
+#[test]
+fn a_consumer_group_is_described_reset_and_deleted() {
+    let broker = Broker::start();
+    let (mut member, topic) = Consumer::alone(&broker, 1);
+    broker.client().produce(&topic, 0, &Batch::of(["1", "2", "3"])).unwrap();
+    assert_described(&broker, &member.group(), "consumer", &topic);
+    member.leave(-1).unwrap();
+    assert_reset_and_deleted(&broker, &member.group(), "consumer", &topic);
+}
+
+#[test]
+fn a_streams_group_is_described_reset_and_deleted() {
+    let broker = Broker::start();
+    let (mut member, topic) = Streamer::alone(&broker, 1);
+    broker.client().produce(&topic, 0, &Batch::of(["1", "2", "3"])).unwrap();
+    assert_described(&broker, &member.group(), "streams", &topic);
+    member.send(&member.bare_request(-1)).unwrap();
+    assert_reset_and_deleted(&broker, &member.group(), "streams", &topic);
+}
+
+#[test]
+fn a_share_group_is_described_reset_deleted_and_loaded() {
+    let broker = Broker::start();
+    let mut member = Sharer::start(&broker, &[]);
+    let (group, topic) = (member.group.to_string(), member.topic.clone());
+    member.produce(3);
+    assert_described(&broker, &group, "share", &topic);
+    member.leave();
+    run(&broker, &format!("groups reset {group} -t {} --to 1", topic.name.as_str())).ok();
+    let dump = run(&broker, &format!("dump -t {}", topic.name.as_str())).ok();
+    assert_reset_and_deleted(&broker, &group, "share", &topic);
+
+    pipe(&broker, "load --append", dump).ok();
+    assert_eq!(broker.client().share_progress(&text(&group), &topic).0, 4);
+}

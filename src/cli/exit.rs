@@ -25,7 +25,15 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }
 
+/// A command has said all that there is to say, and ends with this status.
+#[derive(Debug, thiserror::Error)]
+#[error("exit status {0}")]
+pub struct Status(pub u8);
+
 pub fn report(error: &anyhow::Error) -> ExitCode {
+    if let Some(Status(status)) = error.downcast_ref() {
+        return ExitCode::from(*status);
+    }
     if is_closed_pipe(error) {
         return ExitCode::SUCCESS;
     }

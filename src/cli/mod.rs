@@ -96,7 +96,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Consume(consume) => consume.run(),
         Command::Dump(dump) => dump.run(),
         Command::Load(load) => load.run(),
-        Command::Run(run) => return run.run().unwrap_or_else(|error| exit::report(&error)),
+        Command::Run(run) => run.run(),
         Command::Control(control) => control.run(),
         Command::Wait(wait) => wait.run(),
         Command::Completions { shell } => completions(shell),

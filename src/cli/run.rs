@@ -1,12 +1,12 @@
 use std::ffi::OsString;
 use std::io::ErrorKind;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
 use tokio::process::Command;
 use tracing::Level;
 
+use super::exit::Status;
 use super::launch::Launch;
 use super::process::{self, Signals};
 use super::ready::Ready;
@@ -41,14 +41,17 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(self) -> Result<()> {
         logging::start(if self.verbose { Level::INFO } else { Level::WARN });
         server::runtime()?.block_on(async {
             let signals = Signals::to_pass_on()?;
             let launched = self.launch.for_a_test().start(None).await?;
             let status = supervise(&self.command, &launched.ready, signals).await;
             launched.stop().await?;
-            Ok(status?.into())
+            match status? {
+                0 => Ok(()),
+                status => Err(Status(status).into()),
+            }
         })
     }
 }

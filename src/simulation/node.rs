@@ -37,7 +37,7 @@ impl Node {
     pub fn on(disk: Disk, settings: Settings) -> Result<Self, StorageError> {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_time().build().unwrap();
         let broker = runtime.block_on(async { Broker::open(DataFolder::on(disk), settings, Policy::default()) })?;
-        let connection = broker.connect(([127, 0, 0, 1], 1).into(), "localhost:9092".parse().unwrap());
+        let connection = broker.connect(([127, 0, 0, 1], 1).into(), 1, [(1, "localhost:9092".parse().unwrap())].into());
         Ok(Self { pipeline: Pipeline::new(Arc::clone(&broker), connection, None), broker, lossy: None, runtime })
     }
 

@@ -83,6 +83,31 @@ fn a_held_heartbeat_makes_way_for_the_next_request() {
 }
 
 #[test]
+fn a_heartbeat_is_not_held_against_a_member_that_closes_without_leaving() {
+    let broker = Broker::start();
+    let is_answered_soon = |member: &mut Member, meanwhile: &dyn Fn()| {
+        member.client.call(3, &api_versions_request("apache-kafka-java"));
+        let start = Instant::now();
+        member.client.send(4, &member.heartbeat_request());
+        meanwhile();
+        member.client.receive::<HeartbeatRequest>().error_code == 0 && !has_waited(start, 2_000)
+    };
+    wait_until("a static member is answered", || {
+        let [mut member] = stable([Member::new(&broker, &unique("group")).instance("static")]);
+        is_answered_soon(&mut member, &|| {})
+    });
+    wait_until("a Streams thread is answered once its producer has closed", || {
+        let [mut member] = stable_group(&broker);
+        member.client.client_id = Some(text("app-StreamThread-1-consumer"));
+        is_answered_soon(&mut member, &|| {
+            let mut producer = broker.client();
+            producer.client_id = Some(text("app-StreamThread-1-producer"));
+            producer.call(12, &metadata_request(&[]));
+        })
+    });
+}
+
+#[test]
 fn a_restarted_application_does_not_wait_for_its_dead_predecessor() {
     for broker in Broker::in_each_mode() {
         let [dead] = stable_group(&broker);
@@ -123,6 +148,25 @@ fn a_waiting_fetch_makes_way_for_another_kind_of_request() {
         client.send(12, &metadata_request(&[]));
         assert_eq!(status(client.receive::<FetchRequest>().error_code), Ok(()));
         assert!(is_cut_short || has_waited(sent, BRIEF_MS));
+    }
+}
+
+#[test]
+fn a_fetch_waits_only_briefly_while_sarama_is_committing() {
+    for broker in Broker::in_each_mode() {
+        let mut client = broker.client();
+        let (topic, is_cut_short) = (client.create_topic(1), broker.differs(differences::EARLY_FETCH_REPLY));
+        client.call(3, &api_versions_request("sarama"));
+        let is_early = |client: &mut Client| {
+            let sent = send_idle_fetch(client, &topic, false);
+            client.receive::<FetchRequest>();
+            !has_waited(sent, BRIEF_MS)
+        };
+        assert!(!is_early(&mut client));
+        wait_until("a fetch after a commit is answered as expected", || {
+            client.commit(&commit_request(&unique("group"), &topic, 0, 0)).unwrap();
+            is_early(&mut client) == is_cut_short
+        });
     }
 }
 

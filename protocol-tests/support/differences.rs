@@ -75,7 +75,7 @@ differences! {
     EARLY_FETCH_REPLY {
         under_strict: false,
         kafka: "A waiting Fetch delays the requests behind it and the end of a rebalance",
-        ottla: "Answers it when another kind of request arrives behind it, or when a group that reads its topic rebalances",
+        ottla: "Answers it when another kind of request arrives behind it, when a group that reads its topic rebalances, or after 2 ms while sarama is committing",
         reason: "The client has something better to do than wait",
     }
     FETCH_OF_UNKNOWN_PARTITION {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use kafka_protocol::messages::ApiKey;
@@ -80,6 +80,9 @@ impl Drop for Pipeline {
     }
 }
 
+/// Short enough to let commits through, and long enough that the client does not spin.
+const BRIEF_FETCH_WAIT: Duration = Duration::from_millis(2);
+
 /// What becomes of a handler's response.
 pub(super) enum Delivery {
     /// It is sent, with these files in place of its placeholders.
@@ -120,6 +123,8 @@ impl<'a> Call<'a> {
     pub async fn fetch_interrupt(&self) {
         if self.broker.settings().strict {
             self.connection.closed().await;
+        } else if self.connection.may_hide_a_commit() {
+            tokio::time::sleep(BRIEF_FETCH_WAIT).await;
         } else {
             self.arrival_after(&self.pipeline.arrived_other_than_fetch).await;
         }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use tokio::sync::SetOnce;
+use tokio::sync::{Notify, SetOnce};
 
 use super::groups::Pace;
 use super::{Broker, Identity};
@@ -24,6 +24,8 @@ pub struct Connection {
     /// The name and version of the client's library, which ApiVersions carries from v3.
     pub software: OnceLock<(String, String)>,
     pub(super) pace: Mutex<Pace>,
+    /// Ends the hold of its heartbeat, or of its next one.
+    pub(super) winding_down: Notify,
     client_id: Mutex<Arc<str>>,
     identity: Mutex<Identity>,
     /// Whether it was the peer that closed.
@@ -96,6 +98,7 @@ impl Broker {
             advertised,
             software: OnceLock::new(),
             pace: Mutex::default(),
+            winding_down: Notify::new(),
             client_id: Mutex::default(),
             identity: Mutex::new(Identity::anonymous(peer.ip())),
             closed: SetOnce::new(),

@@ -19,14 +19,17 @@ const MAX_HOLD: Duration = Duration::from_secs(10);
 const STUCK_WITHIN: Duration = Duration::from_millis(5);
 /// Once can be chance.
 const MAX_TIMES_STUCK: u8 = 2;
+/// A client that has committed this recently may be about to commit again.
+const COMMITTING_FOR: Duration = Duration::from_millis(500);
 
-/// What has been learnt about a connection's heartbeats.
+/// What has been learnt about a connection's heartbeats and commits.
 #[derive(Default)]
 pub struct Pace {
     last_arrival: Option<Instant>,
     interval: Option<Duration>,
     ran_out_at: Option<Instant>,
     times_stuck: u8,
+    committed_at: Option<Instant>,
 }
 
 impl Pace {
@@ -36,6 +39,7 @@ impl Pace {
     }
 
     pub(super) fn note_commit(&mut self, now: Instant) {
+        self.committed_at = Some(now);
         if let Some(ran_out_at) = self.ran_out_at.take() {
             self.times_stuck = if now - ran_out_at < STUCK_WITHIN { self.times_stuck + 1 } else { 0 };
         }
@@ -64,7 +68,27 @@ fn allows_holding(connection: &Connection) -> bool {
     })
 }
 
+impl Connection {
+    /// Whether a commit may be queued inside the client, unseen. sarama sends nothing while its fetch is unanswered.
+    pub fn may_hide_a_commit(&self) -> bool {
+        self.software.get().is_some_and(|(name, _)| name == "sarama")
+            && self.pace.lock().committed_at.is_some_and(|at| at.elapsed() < COMMITTING_FOR)
+    }
+}
+
 impl Broker {
+    /// A Streams thread ends without leaving its group, and its consumer then waits for any unanswered heartbeat. The
+    /// only sign of that is the thread's producer, which closes first.
+    pub(super) fn release_hold_of_sibling(&self, closed: &Connection) {
+        let Some(consumer) = closed.client_id().strip_suffix("-producer").map(|thread| format!("{thread}-consumer"))
+        else {
+            return;
+        };
+        let open = self.connections.open.lock();
+        let siblings = open.values().filter(|other| other.peer.ip() == closed.peer.ip());
+        siblings.filter(|other| *other.client_id() == consumer).for_each(|other| other.winding_down.notify_one());
+    }
+
     /// `followed` ends when the client sends anything more.
     pub async fn heartbeat(
         self: &Arc<Self>,
@@ -72,7 +96,9 @@ impl Broker {
         connection: &Connection,
         followed: impl Future<Output = ()>,
     ) -> Result<(), GroupError> {
-        let (arrived, may_hold) = (Instant::now(), !self.start_settings.strict && allows_holding(connection));
+        // A static member closes without a request, and Java's would wait out the hold.
+        let may_hold = !self.start_settings.strict && claim.instance.is_none() && allows_holding(connection);
+        let arrived = Instant::now();
         let (session_ms, mut stirred) = self.check_heartbeat(claim, connection, may_hold, true).await?;
         self.catch_up_on_close(connection);
         let session = Duration::from_millis(session_ms.unsigned_abs().into());
@@ -85,6 +111,7 @@ impl Broker {
             tokio::select! {
                 biased;
                 _ = news.changed() => {}
+                () = connection.winding_down.notified() => break,
                 outcome = &mut released => {
                     connection.pace.lock().ran_out_at = outcome.is_err().then(Instant::now);
                     break;

@@ -101,6 +101,7 @@ impl Broker {
     }
 
     pub(super) fn tell_groups_of_close(self: &Arc<Self>, connection: &Connection) {
+        self.release_hold_of_sibling(connection);
         let client = connection.caller().client;
         let oldest_open = || {
             let open = self.connections.open.lock();

@@ -4,6 +4,7 @@
 import sys
 import threading
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaException, Producer
@@ -12,13 +13,20 @@ from confluent_kafka.admin import AdminClient, NewTopic
 from compat.round.program import Headers, Program, say, say_record
 
 
+@cache
+def producer_for(address: str, codec: str) -> Any:
+    """A producer is kept, so that it lives through whatever happens to the broker."""
+    settings = {"client.id": "producer", "compression.type": codec, "enable.idempotence": True}
+    return Producer({"bootstrap.servers": address, **settings})
+
+
 class ConfluentKafka(Program):
     def create(self, partition_count: int) -> None:
         admin = AdminClient({"bootstrap.servers": self.address})
         admin.create_topics([NewTopic(self.topic, partition_count, 1)])[self.topic].result()
 
     def produce(self, codec: str, headers: Headers, records: Sequence[tuple[bytes, bytes]]) -> None:
-        producer = Producer({"bootstrap.servers": self.address, "compression.type": codec})
+        producer = producer_for(self.address, codec)
         errors = []
         for key, value in records:
             producer.produce(self.topic, value, key, headers=list(headers), on_delivery=lambda e, _: errors.append(e))
@@ -45,7 +53,11 @@ class ConfluentKafka(Program):
                 continue
             if message.error():
                 raise KafkaException(message.error())
-            consumer.commit(message, asynchronous=False)
+            try:
+                consumer.commit(message, asynchronous=False)
+            except KafkaException as error:
+                say("refused", message.partition(), message.offset())
+                print(error, file=sys.stderr)
             say_record(message.partition(), message.offset(), message.key(), message.value(), message.headers())
         consumer.close()
 

@@ -9,7 +9,9 @@ from compat.round.driver import Client
 HERE = Path(__file__).parent
 build = partial(builds.python, HERE / "requirements.txt", HERE / "client.py")
 
+CONSUMER_PROTOCOL = Client("confluent-kafka-consumer-protocol", build, settings=["group.protocol=consumer"])
 CLIENTS = [
     Client("confluent-kafka-eager", build),
     Client("confluent-kafka-cooperative", build, settings=["partition.assignment.strategy=cooperative-sticky"]),
+    CONSUMER_PROTOCOL,
 ]

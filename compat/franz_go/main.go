@@ -3,6 +3,8 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"log"
 	"maps"
 	"slices"
 
@@ -19,6 +21,9 @@ var codecs = map[string]kgo.CompressionCodec{
 	"lz4":    kgo.Lz4Compression(),
 	"zstd":   kgo.ZstdCompression(),
 }
+
+// By codec. They are kept, so that they live through whatever happens to the broker.
+var producers = map[string]*kgo.Client{}
 
 type program struct{ round.Arguments }
 
@@ -38,8 +43,9 @@ func (p program) Create(partitionCount int) error {
 }
 
 func (p program) Produce(codec string, headers, pairs []round.Pair) error {
-	client := p.connect(kgo.ProducerBatchCompression(codecs[codec]))
-	defer client.Close()
+	if producers[codec] == nil {
+		producers[codec] = p.connect(kgo.ClientID("producer"), kgo.ProducerBatchCompression(codecs[codec]))
+	}
 	var records []*kgo.Record
 	for _, pair := range pairs {
 		record := &kgo.Record{Topic: p.Topic, Key: pair.Key, Value: pair.Value}
@@ -48,7 +54,7 @@ func (p program) Produce(codec string, headers, pairs []round.Pair) error {
 		}
 		records = append(records, record)
 	}
-	return client.ProduceSync(context.Background(), records...).FirstErr()
+	return producers[codec].ProduceSync(context.Background(), records...).FirstErr()
 }
 
 func (p program) Consume(stop context.Context) error {
@@ -62,23 +68,34 @@ func (p program) Consume(stop context.Context) error {
 			round.SayOwns(slices.Sorted(maps.Keys(owned)))
 		}
 	}
-	client := p.connect(
+	options := []kgo.Opt{
+		kgo.BlockRebalanceOnPoll(),
 		kgo.ConsumerGroup(p.Group),
 		kgo.ConsumeTopics(p.Topic),
 		kgo.DisableAutoCommit(),
 		kgo.OnPartitionsAssigned(track(true)),
 		kgo.OnPartitionsRevoked(track(false)),
 		kgo.OnPartitionsLost(track(false)),
-	)
-	defer client.Close()
-	for {
+	}
+	if p.Settings["group.protocol"] == "consumer" {
+		options = append(options, kgo.ServerSideBalancer())
+	}
+	if p.Settings["partition.assignment.strategy"] == "range" {
+		options = append(options, kgo.Balancers(kgo.RangeBalancer()))
+	}
+	client := p.connect(options...)
+	defer client.CloseAllowingRebalance()
+	for ; ; client.AllowRebalance() {
 		fetches := client.PollFetches(stop)
 		if stop.Err() != nil {
 			return nil
 		}
 		round.Must(fetches.Err())
 		for _, record := range fetches.Records() {
-			round.Must(client.CommitRecords(context.Background(), record))
+			if err := client.CommitRecords(context.Background(), record); err != nil {
+				fmt.Println("refused", record.Partition, record.Offset)
+				log.Print(err)
+			}
 			var headers []round.Pair
 			for _, header := range record.Headers {
 				headers = append(headers, round.Pair{Key: []byte(header.Key), Value: header.Value})

@@ -13,12 +13,6 @@ PACKAGE = "github.com/twmb/franz-go/pkg/kgo"
 # Enough for the pipelines' members to join, leave and take over while records flow.
 RECORD_COUNT = 5000
 TIMEOUT_S = 600
-# The tests of features that Ottla lacks, by patterns that match the start of a test's name.
-NOT_BUILT = {
-    "transactions": ["TestTxnEtl"],
-    "the consumer group protocol": ["Test848", "TestGroupSimple/848", "TestGroupETL/.*/848"],
-    "share groups": ["TestShareGroup", "TestConsumeRegexShare"],
-}
 
 
 def build() -> Path:
@@ -29,15 +23,12 @@ def build() -> Path:
 
 
 def the_outcomes_are_those_on_kafka(run: Run) -> None:
-    on_kafka = dict(map(str.split, Path(__file__).with_name("on-kafka.txt").read_text().splitlines()))
-    left_out = [] if run.on_kafka else [pattern for patterns in NOT_BUILT.values() for pattern in patterns]
-    expected = {test: outcome for test, outcome in on_kafka.items() if not any(re.match(p, test) for p in left_out)}
+    expected = dict(map(str.split, Path(__file__).with_name("on-kafka.txt").read_text().splitlines()))
     options = [
         "-test.v",
         "-test.parallel=6",
         f"-test.timeout={TIMEOUT_S}s",
         f"-test.run=^({'|'.join(test for test in expected if '/' not in test)})$",
-        f"-test.skip={'|'.join(left_out)}",
     ]
     environment = {
         "KGO_SEEDS": run.broker(private=True).address,
@@ -55,4 +46,4 @@ def the_outcomes_are_those_on_kafka(run: Run) -> None:
     check_equal(status, 0, "the exit status")
 
 
-SCENARIOS = [Scenario("franz-go-suite", the_outcomes_are_those_on_kafka, by_default=False)]
+SCENARIOS = [Scenario("franz-go-suite", the_outcomes_are_those_on_kafka)]

@@ -17,6 +17,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from compat.harness import process
 from compat.harness.broker import Target
@@ -25,34 +26,37 @@ from compat.harness.run import Run, Scenario
 from compat.round import timings
 from compat.round.driver import Client, play_round
 
+Named = TypeVar("Named", Scenario, Client)
 
-def discover() -> tuple[dict[str, list[Scenario]], dict[str, Client]]:
-    """The scenarios of each folder, and the clients by name. Each of a folder's `CLIENTS` plays the round."""
+
+def discover() -> tuple[dict[str, list[Scenario]], dict[str, list[Client]]]:
+    """Each folder's scenarios, and its clients to time. `CLIENTS` play the round too, and `TIMED_CLIENTS` do not."""
     folders: dict[str, list[Scenario]] = {}
-    clients: dict[str, Client] = {}
+    clients: dict[str, list[Client]] = {}
     for path in sorted(ROOT.glob("compat/*/scenarios.py")):
         module = importlib.import_module(f"compat.{path.parent.name}.scenarios")
         own_clients: list[Client] = getattr(module, "CLIENTS", [])
         rounds = [Scenario(client.name, partial(play_round, client)) for client in own_clients]
-        folders[path.parent.name.replace("_", "-")] = [*rounds, *getattr(module, "SCENARIOS", [])]
-        clients |= {client.name: client for client in own_clients}
+        name = path.parent.name.replace("_", "-")
+        folders[name] = [*rounds, *getattr(module, "SCENARIOS", [])]
+        clients[name] = [*own_clients, *getattr(module, "TIMED_CLIENTS", [])]
     return folders, clients
 
 
-def select(folders: dict[str, list[Scenario]], names: list[str]) -> list[Scenario]:
-    everything = [scenario for scenarios in folders.values() for scenario in scenarios]
+def select(folders: dict[str, list[Named]], names: list[str]) -> list[Named]:
+    everything = [each for members in folders.values() for each in members]
     if not names:
-        return [scenario for scenario in everything if scenario.by_default]
-    chosen: list[Scenario] = []
+        return everything
+    chosen: list[Named] = []
     for name in names:
-        named = [scenario for scenario in everything if scenario.name == name] or folders.get(name.replace("_", "-"))
+        named = folders.get(name.replace("_", "-")) or [each for each in everything if each.name == name]
         if not named:
             sys.exit(f"error: no scenario or folder is named {name!r}\n  scripts/compat --list shows them")
-        chosen += [scenario for scenario in named if scenario not in chosen]
+        chosen += [each for each in named if each not in chosen]
     return chosen
 
 
-def build_ottla(profile: str = "dev") -> Path:
+def build_ottla(profile: str) -> Path:
     command = ["cargo", "build", "--quiet", "--bin=ottla", "--message-format=json-render-diagnostics"]
     build = subprocess.run([*command, f"--profile={profile}"], cwd=ROOT, stdout=subprocess.PIPE, text=True)
     if build.returncode:
@@ -76,7 +80,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("names", nargs="*", metavar="NAME", help="a scenario, or a folder of compat/ (default: all)")
     broker = parser.add_mutually_exclusive_group()
     broker.add_argument("--kafka", action="store_true", help="run against Apache Kafka")
-    broker.add_argument("--ottla", type=Path, metavar="BINARY", help="default: build and use the debug binary")
+    broker.add_argument("--ottla", type=Path, metavar="BINARY", help="default: build it, for release if timing")
     parser.add_argument("--strict", action="store_true", help="start Ottla with --strict")
     parser.add_argument("--timings", action="store_true", help="time each client's commits, closes and rebalances")
     parser.add_argument("--jobs", type=int, default=3, metavar="N", help="scenarios at a time (default: 3)")
@@ -104,15 +108,17 @@ def main() -> int:
         for name, members in folders.items():
             print(f"{name}:", *(each.name + ("" if each.by_default else " (only when named)") for each in members))
         return 0
-    scenarios = [each for each in select(folders, options.names) if not (options.kafka and each.ottla_only)]
-    ottla = None if options.kafka else (options.ottla or build_ottla()).resolve()
+    timed = select(clients, options.names) if options.timings else []
+    scenarios = [] if options.timings else select(folders, options.names)
+    scenarios = [each for each in scenarios if each.by_default or each.name in options.names]
+    scenarios = [each for each in scenarios if not (options.kafka and each.ottla_only)]
+    ottla = None if options.kafka else (options.ottla or build_ottla("release" if timed else "dev")).resolve()
 
     folder = Path(tempfile.mkdtemp(prefix="ottla-compat-"))
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, partial(abandon, folder))
     try:
         if options.timings:
-            timed = [clients[scenario.name] for scenario in scenarios if scenario.name in clients]
             modes = [True] if options.kafka or options.strict else [False, True]
             results = [result for strict in modes for result in timings.report(Target(folder, ottla, strict), timed)]
         else:

@@ -1,5 +1,4 @@
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -12,12 +11,16 @@ import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 import round.Program;
 
 public record Client(String address, String topic, String group, List<String> settings) implements Program {
+    /** By codec. They are kept, so that they live through whatever happens to the broker. */
+    private static final Map<String, KafkaProducer<String, String>> PRODUCERS = new HashMap<>();
+
     public static void main(String[] arguments) {
         System.setProperty("org.slf4j.simpleLogger.defaultLogLevel", "warn");
         System.setProperty("org.slf4j.simpleLogger.log.org.apache.kafka.clients.consumer.internals", "info");
@@ -35,12 +38,10 @@ public record Client(String address, String topic, String group, List<String> se
     @Override
     public void produce(String codec, List<ProducerRecord<String, String>> records) throws Exception {
         Map<String, Object> config = Map.of("bootstrap.servers", address, "compression.type", codec);
-        try (var producer = new KafkaProducer<>(config, new StringSerializer(), new StringSerializer())) {
-            var acknowledgements = new ArrayList<Future<?>>();
-            records.forEach(record -> acknowledgements.add(producer.send(record)));
-            for (var acknowledgement : acknowledgements) {
-                acknowledgement.get();
-            }
+        var producer = PRODUCERS.computeIfAbsent(
+                codec, unused -> new KafkaProducer<>(config, new StringSerializer(), new StringSerializer()));
+        for (var acknowledgement : records.stream().map(producer::send).toList()) {
+            acknowledgement.get();
         }
     }
 
@@ -67,7 +68,12 @@ public record Client(String address, String topic, String group, List<String> se
             while (!stop.isDone()) {
                 for (var record : consumer.poll(Duration.ofMillis(50))) {
                     var partition = new TopicPartition(topic, record.partition());
-                    consumer.commitSync(Map.of(partition, new OffsetAndMetadata(record.offset() + 1)));
+                    try {
+                        consumer.commitSync(Map.of(partition, new OffsetAndMetadata(record.offset() + 1)));
+                    } catch (KafkaException error) {
+                        System.out.println("refused " + record.partition() + " " + record.offset());
+                        System.err.println(error);
+                    }
                     Program.sayRecord(record);
                 }
             }

@@ -20,6 +20,7 @@ def build(version: str = "4.4.0") -> list[str]:
     return [*builds.java(jars, HERE / "Client.java", HERE.parent / "round" / "Program.java"), "Client"]
 
 
+CONSUMER_PROTOCOL = Client("java-consumer-protocol", build, settings=["group.protocol=consumer"])
 CLIENTS = [
     *(
         Client(
@@ -27,5 +28,6 @@ CLIENTS = [
         )
         for name, it in ASSIGNORS.items()
     ),
+    CONSUMER_PROTOCOL,
     Client("java-3", partial(build, "3.9.1")),
 ]

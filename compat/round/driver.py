@@ -10,7 +10,8 @@ line of stdin at a time. The other files of this folder hold that loop for each 
 | `consume`                             | Joins the group, and consumes until the next line   | `closed`    |
 
 HEADERS is `NAME=VALUE,NAME=VALUE`. While consuming, the program prints `owns PARTITION...` when its assignment changes,
-and commits each record before it prints `record PARTITION OFFSET KEY VALUE HEADERS`.
+and commits each record before it prints `record PARTITION OFFSET KEY VALUE HEADERS`. A program that is used while its
+group changes prints `refused PARTITION OFFSET` for a commit that fails, and carries on.
 """
 
 from collections import Counter
@@ -33,6 +34,8 @@ class Client:
     # Consumer settings, as SETTING=VALUE, for the programs that take them.
     settings: Sequence[str] = ()
     broker_settings: Mapping[str, str] | None = None
+    # Whether it tells the group when it closes.
+    leaves: bool = True
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class Program:
         self.process = process
         self.deliveries: list[Delivery] = []
         self.partitions: list[int] = []
+        self.refused_commits: list[tuple[int, int]] = []
         self._lines_seen = 0
 
     def catch_up(self) -> None:
@@ -67,6 +71,8 @@ class Program:
                     self.partitions = [int(partition) for partition in partitions]
                 case ["closed"]:
                     self.partitions = []
+                case ["refused", partition, offset]:
+                    self.refused_commits.append((int(partition), int(offset)))
                 case ["record", partition, offset, key, value, *headers]:
                     record = Record(key, value, " ".join(headers))
                     self.deliveries.append(Delivery(int(partition), int(offset), record, line.arrived_s))
@@ -144,15 +150,19 @@ class Round:
         """Waits until all that was produced is delivered and committed, and checks the deliveries."""
         self.run.wait_until("every record is consumed", lambda: len(self.deliveries()) >= len(self.produced))
         self.check_deliveries()
-        ends = Counter(delivery.partition for delivery in self.deliveries())
+        self.wait_until_committed()
+
+    def wait_until_committed(self) -> None:
+        ends = {delivery.partition: delivery.offset + 1 for delivery in self.deliveries()}
         self.run.wait_until(
-            f"the group has committed {dict(ends)}",
+            f"the group has committed {ends}",
             lambda: all(wire.committed_offset(self.broker, self.topic, self.topic, p) == ends[p] for p in ends),
         )
 
     def check_deliveries(self) -> None:
         """Every record came once, whole, and in the order of its partition and of its key."""
         deliveries = self.deliveries()
+        check_equal([each for program in self.programs for each in program.refused_commits], [], "the refused commits")
         for partition in PARTITIONS:
             offsets = [delivery.offset for delivery in deliveries if delivery.partition == partition]
             check_equal(offsets, list(range(len(offsets))), f"the offsets consumed from partition {partition}")

@@ -1,18 +1,23 @@
 """Times what a broker's shortcuts could slow down in a client: commits, closing and rebalances. Nothing is asserted."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import pairwise
+from statistics import median
 
 from compat.harness import Run
 from compat.harness.broker import Target
 from compat.round.driver import Client, Round
 
-RECORD_COUNT = 1000
+RECORD_COUNT = 2000
+SAMPLE_COUNT, SLOW_SAMPLE_S = 20, 3.0
 # Just over the usual heartbeat interval, so that a heartbeat is in flight if the broker holds them.
 IDLE_S = 3.3
+# Where a rebalance falls between two heartbeats is chance.
+REBALANCE_COUNT = 3
 COLUMNS = ("first join", "commits/s", "longest pause", "second join", "close", "takeover", "restart")
 
 
@@ -22,7 +27,7 @@ class Trial:
     def __init__(self, client: Client, target: Target) -> None:
         self.client = client
         self.run = Run(client.name, target)
-        self.figures: dict[str, str] = {}
+        self.figures: defaultdict[str, list[float]] = defaultdict(list)
         self.failure: str | None = None
         self._settled_s = 0.0
 
@@ -34,7 +39,12 @@ class Trial:
         started_s = time.monotonic()
         yield
         self._settled_s = time.monotonic()
-        self.figures[column] = f"{self._settled_s - started_s:.2f} s"
+        self.figures[column].append(self._settled_s - started_s)
+
+    def cell(self, column: str) -> str:
+        if self.failure or not self.figures[column]:
+            return "failed" if self.failure else "-"
+        return f"{median(self.figures[column]):.{0 if column == 'commits/s' else 2}f}"
 
     def idle(self) -> None:
         time.sleep(max(0, self._settled_s + IDLE_S - time.monotonic()))
@@ -45,6 +55,14 @@ class Trial:
         self.game.create_topic(self.producer)
         self.game.produce(self.producer)
 
+    def warm_up(self) -> None:
+        """Keeps the loading of the client's code out of the figures, unless that would leave members behind."""
+        for member in (self.first, self.second) if self.client.leaves else ():
+            member.consume()
+            self.game.wait_until_shared_by(member)
+            self.game.wait_until_consumed()
+            member.close()
+
     def join_first(self) -> None:
         with self.timing("first join"):
             self.first.consume()
@@ -54,25 +72,36 @@ class Trial:
     def commit_each_record(self) -> None:
         self.idle()
         started_s = time.monotonic()
-        self.game.produce(self.producer, count=RECORD_COUNT)
-        self.game.wait_until_consumed()
-        arrivals_s = [delivery.arrived_s for delivery in self.game.deliveries()[-RECORD_COUNT:]]
+        # A few records come first, so that a slow client is not given hours of work.
+        for count in (SAMPLE_COUNT, RECORD_COUNT):
+            self.game.produce(self.producer, count=count)
+            self.game.wait_until_consumed()
+            if time.monotonic() > started_s + SLOW_SAMPLE_S:
+                break
+        arrivals_s = [delivery.arrived_s for delivery in self.game.deliveries()[-count:]]
         self._settled_s = arrivals_s[-1]
-        self.figures["commits/s"] = f"{(RECORD_COUNT - 1) / (arrivals_s[-1] - arrivals_s[0]):.0f}"
-        self.figures["longest pause"] = f"{max(b - a for a, b in pairwise([started_s, *arrivals_s])):.2f} s"
+        self.figures["commits/s"].append((count - 1) / (arrivals_s[-1] - arrivals_s[0]))
+        self.figures["longest pause"].append(max(b - a for a, b in pairwise(arrivals_s)))
 
     def join_second(self) -> None:
+        if self.figures["second join"] and not self.client.leaves:
+            # Its predecessor is still a member, so this would be a restart.
+            return
         self.idle()
         with self.timing("second join"):
             self.second.consume()
             self.game.wait_until_shared_by(self.first, self.second)
 
     def leave(self) -> None:
+        if not self.second.partitions:
+            return
         self.idle()
         with self.timing("close"):
             self.second.close()
-        with self.timing("takeover"):
-            self.game.wait_until_shared_by(self.first)
+        self.second.catch_up()
+        if self.client.leaves:
+            with self.timing("takeover"):
+                self.game.wait_until_shared_by(self.first)
 
     def restart(self) -> None:
         self.first.process.kill()
@@ -84,14 +113,14 @@ class Trial:
 
 
 def report(target: Target, clients: list[Client]) -> list[bool]:
-    """Prints a table, and returns whether each client came through."""
+    """Prints a table, with times in seconds, and returns whether each client came through."""
     trials = [Trial(client, target) for client in clients]
     for step in (
         Trial.start,
+        Trial.warm_up,
         Trial.join_first,
         Trial.commit_each_record,
-        Trial.join_second,
-        Trial.leave,
+        *[Trial.join_second, Trial.leave] * REBALANCE_COUNT,
         Trial.restart,
     ):
         # Clients take turns at the processor, but with Kafka's timing a rebalance is a long wait that all can share.
@@ -104,8 +133,8 @@ def report(target: Target, clients: list[Client]) -> list[bool]:
         print(trial.failure or "", end="")
 
     title = "Kafka" if target.ottla is None else "ottla --strict" if target.strict else "ottla"
-    rows = [[trial.client.name, *(trial.figures.get(column, "failed") for column in COLUMNS)] for trial in trials]
+    rows = [[trial.client.name, *map(trial.cell, COLUMNS)] for trial in trials]
     for name, *cells in [[title, *COLUMNS], ["---"] * (len(COLUMNS) + 1), *rows]:
-        print(f"| {name:<28} |", *(f"{cell:>{len(title) + 2}} |" for cell, title in zip(cells, COLUMNS, strict=True)))
+        print(f"| {name:<33} |", *(f"{cell:>{len(title) + 2}} |" for cell, title in zip(cells, COLUMNS, strict=True)))
     print(flush=True)
     return [trial.failure is None for trial in trials]

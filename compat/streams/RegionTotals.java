@@ -6,7 +6,8 @@ import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.StreamsBuilder;
 
 /**
- * Joins orders to their customers' regions, and writes each region's running "COUNT SUM". It runs until stdin closes.
+ * Joins orders to their customers' regions, and writes each region's running "COUNT SUM". It runs until stdin closes,
+ * and prints "tasks COUNT" whenever a rebalance starts or ends.
  *
  * <p>Arguments are Streams settings as KEY=VALUE. With -Dstall.at=COUNT it stops for good, inside its transaction, once
  * it has written that count.
@@ -41,6 +42,11 @@ public class RegionTotals {
             error.printStackTrace();
             Runtime.getRuntime().halt(1);
             return null;
+        });
+        streams.setStateListener((state, before) -> {
+            var threads = streams.metadataForLocalThreads().stream();
+            var running = state == KafkaStreams.State.RUNNING;
+            System.out.println("tasks " + (running ? threads.mapToInt(each -> each.activeTasks().size()).sum() : 0));
         });
         streams.start();
         System.in.readAllBytes();

@@ -1,17 +1,20 @@
 """Kafka Streams with exactly_once_v2: a join, two repartitions and an aggregation."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from compat.harness import Process, Run, Scenario, builds, check, check_equal
+from compat.harness import Process, Run, Scenario, builds, check, check_equal, wire
 from compat.harness.records import Records
-from compat.harness.tools import Tools
+from compat.harness.tools import Tools, table
+from compat.round.driver import Client
 
 HERE = Path(__file__).parent
 REGIONS = ["north", "south", "west"]
 # An order's number is also its amount. Order n is from customer n % 12, who lives in region n % 3.
 CUSTOMER_COUNT = 12
 ORDERS_PER_REGION = 100
+TASK_COUNT = 8
 
 
 class Application:
@@ -71,6 +74,18 @@ class Application:
             check_equal(final_sums, [sum(amounts)] * passes, f"the final sums of {region}")
 
 
+def task_count(instance: Process) -> int:
+    return next((int(line.text.split()[1]) for line in reversed(instance.lines) if line.text.startswith("tasks ")), 0)
+
+
+def internal_topics(tools: Tools, name: str) -> list[str]:
+    return [
+        topic
+        for topic in tools.call("TopicCommand", "--list").split()
+        if topic.startswith((f"{name}-KSTREAM", f"{name}-{name}-"))
+    ]
+
+
 def count_exactly_across_a_kill(run: Run, group_protocol: str) -> Application:
     """Kills the application inside a transaction, and lets a run without local state finish. That run has ended."""
     application = Application(run, group_protocol)
@@ -98,14 +113,9 @@ def counts_are_exact_across_a_kill_and_again_after_a_reset(run: Run) -> None:
     application = count_exactly_across_a_kill(run, "classic")
     name = application.name
     tools = Tools(run, application.broker)
-
-    def internal_topics() -> list[str]:
-        topics = tools.call("TopicCommand", "--list").split()
-        return [topic for topic in topics if topic.startswith(name) and topic.endswith(("-changelog", "-repartition"))]
-
-    check_equal(len(internal_topics()), 4, "the number of internal topics")
+    check_equal(len(internal_topics(tools, name)), 4, "the number of internal topics")
     tools.call("StreamsResetter", "--application-id", name, "--input-topics", f"{name}-orders,{name}-customers")
-    run.wait_until("the internal topics are gone", lambda: not internal_topics())
+    run.wait_until("the internal topics are gone", lambda: not internal_topics(tools, name))
 
     third = application.start()
     application.wait_for_totals(2 * ORDERS_PER_REGION)
@@ -113,4 +123,71 @@ def counts_are_exact_across_a_kill_and_again_after_a_reset(run: Run) -> None:
     application.check_totals(passes=2)
 
 
-SCENARIOS = [Scenario("streams-exactly-once", counts_are_exact_across_a_kill_and_again_after_a_reset)]
+def counts_are_exact_on_the_streams_protocol(run: Run) -> None:
+    application = count_exactly_across_a_kill(run, "streams")
+    tools = Tools(run, application.broker)
+    tool = partial(tools.call, "streams.StreamsGroupCommand")
+    group, orders = ("--group", run.name), f"{run.name}-orders"
+
+    instance = application.start()
+    run.wait_until("the instance has every task", lambda: task_count(instance) == TASK_COUNT)
+    listed = {row["GROUP"]: row["TYPE"] for row in table(tools.call("GroupsCommand", "--list"))}
+    check_equal(listed[run.name], "Streams", "the group's type")
+    check(run.name in tool("--list", "--state", "Stable").split(), "the group is listed as stable")
+    check_equal(tool("--describe", "--state", *group).split()[-2:], ["Stable", "1"], "the state")
+    check("ACTIVE: 0:[0,1]; 1:[0,1,2]; 2:[0,1,2]" in tool("--describe", "--members", *group), "the tasks are shown")
+    offsets = table(tool("--describe", "--offsets", *group))
+    check_equal([row["OFFSET-LAG"] for row in offsets if row["TOPIC"] == orders], ["0", "0"], "the lag")
+    instance.finish()
+
+    run.wait_until("the group is empty", lambda: "Empty" in tool("--describe", "--state", *group))
+    tool("--reset-offsets", *group, "--all-input-topics", "--to-earliest", "--execute")
+    check_equal(wire.committed_offset(application.broker, run.name, orders, 0), 0, "an offset after the reset")
+    tool("--delete", *group, "--delete-all-internal-topics")
+    check(run.name not in tool("--list").split(), "the deleted group is not listed")
+    run.wait_until("the internal topics are gone", lambda: not internal_topics(tools, run.name))
+
+
+def counts_are_exact_while_instances_come_and_go(group_protocol: str, run: Run) -> None:
+    application = Application(run, group_protocol)
+    ordered = 0
+
+    def order_until_shared_by(*instances: Process) -> None:
+        def is_shared() -> bool:
+            nonlocal ordered
+            if ordered < ORDERS_PER_REGION:
+                application.order(ordered, ordered + 1)
+                ordered += 1
+                application.wait_for_totals(ordered - 1)
+            counts = [task_count(instance) for instance in instances]
+            return all(counts) and sum(counts) == TASK_COUNT
+
+        run.wait_until(f"{len(instances)} instances share the tasks", is_shared)
+
+    first = application.start()
+    order_until_shared_by(first)
+    second = application.start()
+    order_until_shared_by(first, second)
+    first.finish()
+    order_until_shared_by(second)
+    application.order(ordered, ORDERS_PER_REGION)
+    application.wait_for_totals(ORDERS_PER_REGION)
+    second.finish()
+    application.check_totals(passes=1)
+
+
+def build_member() -> list[str]:
+    sources = [HERE / "Member.java", HERE.parent / "java" / "Client.java", HERE.parent / "round" / "Program.java"]
+    return [*builds.java(builds.kafka_jars(), *sources), "Member"]
+
+
+TIMED_CLIENTS = [
+    Client("streams-member", build_member, leaves=False),
+    Client("streams-protocol-member", build_member, settings=["group.protocol=streams"]),
+]
+SCENARIOS = [
+    Scenario("streams-exactly-once", counts_are_exact_across_a_kill_and_again_after_a_reset),
+    Scenario("streams-protocol", counts_are_exact_on_the_streams_protocol),
+    Scenario("streams-scaling", partial(counts_are_exact_while_instances_come_and_go, "classic")),
+    Scenario("streams-protocol-scaling", partial(counts_are_exact_while_instances_come_and_go, "streams")),
+]

@@ -208,10 +208,10 @@ impl Draft<'_, Roster> {
         if has_moved && interval_ms < timings(beat.kind, &config).1 {
             self.tell(Happening::Spared(Wait::NextHeartbeat, timings(beat.kind, &config).1.into()));
         }
-        let must_tell = has_moved
-            || beat.epoch == JOIN_EPOCH
-            || beat.epoch != member.epoch && beat.is_full()
-            || beat.kind != Kind::Streams && beat.is_full();
+        // A Streams member lists its tasks often, so only a list that is wrong suggests that an answer was lost.
+        let is_up_to_date = || beat.owned.as_ref().is_some_and(|owned| owned.iter().eq(member.assigned.keys()));
+        let may_not_know = beat.is_full() && !(beat.kind == Kind::Streams && is_up_to_date());
+        let must_tell = has_moved || beat.epoch == JOIN_EPOCH || may_not_know;
         Ok(Heard {
             epoch: member.epoch,
             interval_ms,

@@ -1,1 +1,6 @@
+//! Stories of groups, played on the state machine with a clock that the test moves.
 
+mod classic;
+mod random;
+mod roster;
+mod scenario;

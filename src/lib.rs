@@ -32,6 +32,7 @@ mod log;
 mod model;
 mod net;
 mod partition;
+mod platform;
 mod security;
 mod server;
 mod share;

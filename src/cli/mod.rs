@@ -13,7 +13,6 @@ pub mod launch;
 mod load;
 mod logging;
 mod output;
-mod process;
 mod produce;
 mod progress;
 mod protection;

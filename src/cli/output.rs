@@ -34,8 +34,7 @@ pub fn note(text: impl Display) {
 
 /// Stdout for bulk output, without the line buffering of `io::stdout`.
 pub fn bulk() -> io::Result<BufWriter<std::fs::File>> {
-    use std::os::fd::AsFd;
-    Ok(BufWriter::with_capacity(64 << 10, io::stdout().as_fd().try_clone_to_owned()?.into()))
+    Ok(BufWriter::with_capacity(64 << 10, crate::platform::files::duplicate(io::stdout())?))
 }
 
 /// Lines up rows under their titles. Cells may hold anyone's text.

@@ -1,6 +1,5 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
-use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -56,7 +55,7 @@ pub struct Produce {
 pub fn open_input(path: Option<&Path>) -> Result<File> {
     match path.filter(|path| *path != Path::new("-")) {
         Some(path) => File::open(path).with_context(|| format!("cannot open {}", Quoted(&path.to_string_lossy()))),
-        None => Ok(io::stdin().as_fd().try_clone_to_owned()?.into()),
+        None => Ok(crate::platform::files::duplicate(io::stdin())?),
     }
 }
 

@@ -8,10 +8,10 @@ use tracing::Level;
 
 use super::exit::Status;
 use super::launch::Launch;
-use super::process::{self, Signals};
 use super::ready::Ready;
 use super::{logging, output};
 use crate::model::Quoted;
+use crate::platform::process::{self, Signals};
 use crate::server;
 
 /// As a shell has them.
@@ -58,7 +58,8 @@ impl Run {
 
 async fn supervise(words: &[OsString], ready: &Ready, mut signals: Signals) -> Result<u8> {
     let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).env_remove("OTTLA_HTTP").envs(ready.http.iter().map(|url| ("OTTLA_HTTP", url)));
+    // OTTLA_HTTP would send the command's controls to some other broker.
+    command.args(&words[1..]).env_remove("OTTLA_HTTP").envs(ready.http.iter().map(|url| ("OTTLA_URL", url)));
     for name in ["KAFKA_BOOTSTRAP_SERVERS", "SPRING_KAFKA_BOOTSTRAP_SERVERS", "OTTLA_BOOTSTRAP_SERVER"] {
         command.env(name, &ready.bootstrap_servers);
     }

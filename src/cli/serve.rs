@@ -5,8 +5,8 @@ use clap::Args;
 use tracing::Level;
 
 use super::launch::Launch;
-use super::process::{Parent, Signals};
 use super::{logging, output};
+use crate::platform::process::{Parent, Signals};
 use crate::server;
 
 #[derive(Args)]
@@ -22,7 +22,7 @@ pub struct Serve {
     #[arg(long)]
     json: bool,
 
-    /// Stop when the process that started this one ends
+    /// Stop when the process that started this one ends (on Windows: when stdin closes)
     #[arg(long)]
     exit_with_parent: bool,
 
@@ -47,7 +47,7 @@ impl Serve {
             _ = output::print(ready);
             tokio::select! {
                 _ = signals.next() => {}
-                () = parent.ended(), if self.exit_with_parent => {}
+                ended = parent.ended(), if self.exit_with_parent => ended?,
             }
             launched.stop().await?;
             tracing::info!("stopped");

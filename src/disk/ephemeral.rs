@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::backend::{Backend, Handle, children, take_tree};
 use super::flush::Flushes;
-use super::platform;
+use crate::platform::files as platform;
 
 /// The file is sparse, so an extent costs only what is written to it. Extents are larger than any unit of the page
 /// cache, so that freeing one drops its pages whole and never zeroes bytes that a socket is still sending.

@@ -12,7 +12,6 @@ mod flush;
 mod folder;
 #[cfg(test)]
 mod lossy;
-mod platform;
 mod real;
 mod reserve;
 mod sync;
@@ -27,6 +26,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::model::StorageError;
+use crate::platform::files as platform;
 use backend::Backend;
 use cache::Cache;
 pub use file::{File, FileSlice};
@@ -144,7 +144,8 @@ impl Disk {
 
     /// The total and the usable bytes where the files are. Ephemeral ones are in the temporary folder.
     pub fn space(&self) -> Option<(u64, u64)> {
-        platform::space(&self.0.label).or_else(|_| platform::space(&std::env::temp_dir())).ok()
+        let space = fs4::statvfs(&self.0.label).or_else(|_| fs4::statvfs(std::env::temp_dir())).ok()?;
+        Some((space.total_space(), space.available_space()))
     }
 
     /// Where people will find `path`.

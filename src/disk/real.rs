@@ -2,14 +2,14 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::backend::{Backend, Handle};
 use super::flush::Flushes;
 use super::folder::FORMAT_FILE;
-use super::{or_absent, platform};
+use super::or_absent;
+use crate::platform::files as platform;
 
 pub struct Real {
     root: PathBuf,
@@ -58,7 +58,7 @@ impl Backend for Real {
     }
 
     fn sync_folder(&self, folder: &Path) -> io::Result<()> {
-        File::open(self.root.join(folder))?.sync_all()
+        platform::sync_folder(&self.root.join(folder))
     }
 
     fn sync_everything(&self) -> io::Result<()> {
@@ -66,11 +66,12 @@ impl Backend for Real {
     }
 
     fn sync_root(&self) -> io::Result<()> {
-        or_absent(File::open(self.root.join(FORMAT_FILE)).and_then(|format| format.sync_all()))?;
+        // Windows syncs only a file that is open for writing.
+        or_absent(File::options().write(true).open(self.root.join(FORMAT_FILE)).and_then(|format| format.sync_all()))?;
         // Start-up may have made several levels. It did not make one that cannot be opened or synced, such as the
         // read-only root of a container.
         for folder in self.root.canonicalize()?.ancestors().skip(1) {
-            if File::open(folder).and_then(|folder| folder.sync_all()).is_err() {
+            if platform::sync_folder(folder).is_err() {
                 break;
             }
         }
@@ -84,7 +85,7 @@ impl Handle for File {
     }
 
     fn read(&self, position: u64, buffer: &mut [u8]) -> io::Result<()> {
-        self.read_exact_at(buffer, position)
+        platform::read(self, position, buffer)
     }
 
     fn write(&self, position: u64, head: &[u8], body: &[u8]) -> io::Result<()> {
@@ -96,7 +97,7 @@ impl Handle for File {
     }
 
     fn sync(&self, flushes: &Flushes) -> io::Result<()> {
-        platform::sync(self, flushes)
+        platform::sync(self, |flush| flushes.share(flush))
     }
 
     #[cfg(target_os = "linux")]

@@ -1,19 +1,20 @@
-//! The system calls that the standard library lacks.
+//! Files on Linux and macOS.
 
 use std::fs::File;
 use std::io::{self, IoSlice};
+use std::os::fd::AsFd;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
 
 use rustix::process::{Resource, getrlimit};
 
-use super::flush::Flushes;
-
-/// Makes a file's contents durable.
-pub fn sync(file: &File, flushes: &Flushes) -> io::Result<()> {
+/// Makes a file's contents durable. `share` may let one flush of the drive serve several files.
+pub fn sync(file: &File, share: impl FnOnce(&dyn Fn() -> io::Result<()>) -> io::Result<()>) -> io::Result<()> {
     if cfg!(target_os = "macos") {
         // There `fsync` only hands the bytes to the drive. `sync_data` is `F_FULLFSYNC`, which takes milliseconds and
         // stores all that the drive has been handed.
         rustix::io::retry_on_intr(|| rustix::fs::fsync(file))?;
-        flushes.share(|| file.sync_data())
+        share(&|| file.sync_data())
     } else {
         file.sync_data()
     }
@@ -75,8 +76,16 @@ pub fn punch_hole(_file: &File, _position: u64, _length: u64) -> io::Result<()> 
     Ok(())
 }
 
-/// The total and the usable bytes of the file system that holds `path`.
-pub fn space(path: &std::path::Path) -> io::Result<(u64, u64)> {
-    let system = rustix::fs::statvfs(path)?;
-    Ok((system.f_blocks * system.f_frsize, system.f_bavail * system.f_frsize))
+pub fn read(file: &File, position: u64, buffer: &mut [u8]) -> io::Result<()> {
+    file.read_exact_at(buffer, position)
+}
+
+/// Makes a folder's entries durable.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    File::open(folder)?.sync_all()
+}
+
+/// A standard stream as a file, without its buffer.
+pub fn duplicate(stream: impl AsFd) -> io::Result<File> {
+    Ok(stream.as_fd().try_clone_to_owned()?.into())
 }

@@ -1,4 +1,4 @@
-//! Signals, parents and children, which each system does in its own way.
+//! Signals, parents and children on Linux and macOS.
 
 use std::io;
 use std::os::unix::process::{ExitStatusExt, parent_id};
@@ -56,9 +56,10 @@ impl Parent {
     }
 
     /// Linux could signal this, but does so when the parent's starting thread ends, and test runners use many.
-    pub async fn ended(&self) {
+    pub async fn ended(&self) -> io::Result<()> {
         while parent_id() == self.0 {
             tokio::time::sleep(PARENT_CHECK_PERIOD).await;
         }
+        Ok(())
     }
 }

@@ -1,5 +1,6 @@
 """One run of a scenario: it owns what the scenario starts, and ends it all afterwards."""
 
+import os
 import tempfile
 import time
 import traceback
@@ -41,6 +42,12 @@ class Run:
         """The binary under test, for a scenario that is `ottla_only`."""
         assert self._target.ottla
         return self._target.ottla
+
+    def with_ottla_on_path(self) -> dict[str, str]:
+        """An environment in which `ottla` is the binary under test."""
+        (self.folder / "bin").mkdir()
+        (self.folder / "bin" / "ottla").symlink_to(self.ottla())
+        return {"PATH": f"{self.folder / 'bin'}{os.pathsep}{os.environ['PATH']}"}
 
     def at_close(self, action: Callable[[], object]) -> None:
         self._last_actions.append(action)

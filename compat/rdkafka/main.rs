@@ -13,6 +13,8 @@ mod partitioner;
 #[path = "../../protocol-tests/support/process.rs"]
 mod process;
 mod rebalance_causes;
+#[path = "../recipes/recipe.rs"]
+mod recipe;
 mod records;
 mod static_members;
 

@@ -80,3 +80,8 @@ fn the_tools_reference_is_current() {
     });
     check("image.md", "tools", &format!("| Tool | Takes |\n|---|---|\n{}", join(rows, "")));
 }
+
+#[test]
+fn the_settings_reference_is_current() {
+    crate::config::reference::tables().iter().for_each(|(name, table)| check("settings.md", name, table));
+}

@@ -10,6 +10,8 @@ mod field;
 mod group;
 mod listeners;
 mod property;
+#[cfg(test)]
+pub mod reference;
 mod security;
 mod settings;
 mod sources;

@@ -1,13 +1,15 @@
 """Java, librdkafka and franz-go together in one group, under load."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from compat.confluent_kafka import scenarios as confluent_kafka
 from compat.franz_go import scenarios as franz_go
 from compat.harness import Run, Scenario, check_equal
 from compat.harness.tools import Tools, table
 from compat.java import scenarios as java
-from compat.round.driver import PARTITIONS, Client, Program, Round
+from compat.round.driver import KEY_COUNT, PARTITIONS, Client, Program, Round
 from compat.round.load import load, wait_until_working
 
 MODERN = [java.CONSUMER_PROTOCOL, confluent_kafka.CONSUMER_PROTOCOL, franz_go.CONSUMER_PROTOCOL]
@@ -59,4 +61,54 @@ def a_group_migrates_to_the_consumer_protocol_and_back(run: Run) -> None:
     check_equal([row["LAG"] for row in describe()], ["0"] * len(PARTITIONS), "the lag")
 
 
-SCENARIOS = [Scenario("mixed-migration", a_group_migrates_to_the_consumer_protocol_and_back)]
+def ride_out(game: Round, clients: list[Client], disruptions: Sequence[Callable[[], object]]) -> None:
+    """Each client produces and consumes throughout, and is back at work after each disruption."""
+    producers, members = start_each(game, clients, "producer"), start_each(game, clients, "member")
+    for program in producers:
+        game.produce(program)
+    with load(game, *producers):
+        for member in members:
+            member.consume()
+        wait_until_working(game, *members)
+        for disrupt in disruptions:
+            disrupt()
+            # A turn is counted when it begins, so one more than a turn each shows that all have ended one.
+            goal = len(game.produced) + (len(producers) + 1) * KEY_COUNT
+            game.run.wait_until("every producer has written again", partial(has_produced, game, goal))
+            wait_until_working(game, *members)
+
+
+def has_produced(game: Round, count: int) -> bool:
+    return len(game.produced) >= count
+
+
+def nothing_is_lost_in_a_rolling_restart(clients: list[Client], run: Run) -> None:
+    game = Round(run, run.broker(flags=["--brokers=3", "--test-controls", "--http=localhost:0"]))
+    url = next(line.text.split()[1] for line in game.broker.process.lines if line.text.startswith("  console  "))
+
+    def control(action: str, node: str) -> None:
+        run.start(f"cluster {action} {node}", [run.ottla(), "cluster", action, node, f"--http={url}"]).finish()
+
+    replicated = [f"--partitions={len(PARTITIONS)}", "--replication-factor=3", "-b", game.broker.address]
+    run.start("topics create", [run.ottla(), "topics", "create", game.topic, *replicated]).finish()
+    ride_out(game, clients, [partial(control, action, node) for node in "123" for action in ("stop", "start")])
+
+
+def nothing_is_lost_when_the_broker_is_killed(clients: list[Client], run: Run) -> None:
+    game = Round(run, run.broker(private=True))
+    game.create_topic(*game.start(franz_go.CLIENTS[0], "creator"))
+
+    def kill_and_start() -> None:
+        game.broker.kill()
+        game.broker.start()
+
+    ride_out(game, clients, [kill_and_start] * 2)
+
+
+SCENARIOS = [
+    Scenario("mixed-migration", a_group_migrates_to_the_consumer_protocol_and_back),
+    Scenario("rolling-restart-classic", partial(nothing_is_lost_in_a_rolling_restart, CLASSIC), ottla_only=True),
+    Scenario("rolling-restart-consumer", partial(nothing_is_lost_in_a_rolling_restart, MODERN), ottla_only=True),
+    Scenario("broker-kill-classic", partial(nothing_is_lost_when_the_broker_is_killed, CLASSIC)),
+    Scenario("broker-kill-consumer", partial(nothing_is_lost_when_the_broker_is_killed, MODERN)),
+]

@@ -12,7 +12,7 @@ from compat.harness import Run
 from compat.harness.broker import Target
 from compat.round.driver import Client, Round
 
-RECORD_COUNT = 2000
+RECORD_COUNT = 1000
 SAMPLE_COUNT, SLOW_SAMPLE_S = 20, 3.0
 # Just over the usual heartbeat interval, so that a heartbeat is in flight if the broker holds them.
 IDLE_S = 3.3
@@ -123,9 +123,9 @@ def report(target: Target, clients: list[Client]) -> list[bool]:
         *[Trial.join_second, Trial.leave] * REBALANCE_COUNT,
         Trial.restart,
     ):
-        # Clients take turns at the processor, but with Kafka's timing a rebalance is a long wait that all can share.
-        together = target.strict and step not in (Trial.start, Trial.commit_each_record)
-        with ThreadPoolExecutor(len(trials) + 1 if together else 1) as pool:
+        # Clients take turns at the processor, but a rebalance is mostly a wait, and with Kafka's timing a long one.
+        at_once = 1 if step == Trial.commit_each_record else len(trials) + 1 if target.strict else 3
+        with ThreadPoolExecutor(at_once) as pool:
             for trial in trials:
                 pool.submit(trial.take, step)
     for trial in trials:

@@ -1,5 +1,8 @@
 """For each input line "FILE TOPIC MILLISECONDS", writes with those settings for that long and reads it back."""
 
+# The client is installed only in the environment that runs this program.
+# mypy: disable-error-code="import-untyped,import-not-found"
+
 import sys
 import time
 from pathlib import Path

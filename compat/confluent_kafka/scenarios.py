@@ -10,8 +10,7 @@ HERE = Path(__file__).parent
 build = partial(builds.python, HERE / "requirements.txt", HERE / "client.py")
 
 CONSUMER_PROTOCOL = Client("confluent-kafka-consumer-protocol", build, settings=["group.protocol=consumer"])
-CLIENTS = [
-    Client("confluent-kafka-eager", build),
-    Client("confluent-kafka-cooperative", build, settings=["partition.assignment.strategy=cooperative-sticky"]),
-    CONSUMER_PROTOCOL,
-]
+COOPERATIVE = Client(
+    "confluent-kafka-cooperative", build, settings=["partition.assignment.strategy=cooperative-sticky"]
+)
+CLIENTS = [Client("confluent-kafka-eager", build), COOPERATIVE, CONSUMER_PROTOCOL]

@@ -40,11 +40,19 @@ def cached(name: str, inputs: Sequence[Path | str], build: Callable[[Path], obje
         # A virtual environment cannot be renamed into place, so a marker says that the build ran to its end.
         complete = folder / ".complete"
         if not complete.exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            build(folder)
+            try:
+                build_afresh(folder, build)
+            except Failure:
+                # Registries drop a download now and then. A real fault fails again.
+                build_afresh(folder, build)
             complete.touch()
     return folder
+
+
+def build_afresh(folder: Path, build: Callable[[Path], object]) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    build(folder)
 
 
 def kafka_jars() -> str:

@@ -20,14 +20,11 @@ def build(version: str = "4.4.0") -> list[str]:
     return [*builds.java(jars, HERE / "Client.java", HERE.parent / "round" / "Program.java"), "Client"]
 
 
+BY_ASSIGNOR = {
+    name: Client(
+        f"java-{name}", build, settings=[f"partition.assignment.strategy=org.apache.kafka.clients.consumer.{it}"]
+    )
+    for name, it in ASSIGNORS.items()
+}
 CONSUMER_PROTOCOL = Client("java-consumer-protocol", build, settings=["group.protocol=consumer"])
-CLIENTS = [
-    *(
-        Client(
-            f"java-{name}", build, settings=[f"partition.assignment.strategy=org.apache.kafka.clients.consumer.{it}"]
-        )
-        for name, it in ASSIGNORS.items()
-    ),
-    CONSUMER_PROTOCOL,
-    Client("java-3", partial(build, "3.9.1")),
-]
+CLIENTS = [*BY_ASSIGNOR.values(), CONSUMER_PROTOCOL, Client("java-3", partial(build, "3.9.1"))]

@@ -15,7 +15,7 @@ from compat.round.load import load, wait_until_working
 MODERN = [java.CONSUMER_PROTOCOL, confluent_kafka.CONSUMER_PROTOCOL, franz_go.CONSUMER_PROTOCOL]
 # A classic group needs an assignor that all its members have.
 CLASSIC = [
-    java.CLIENTS[0],
+    java.BY_ASSIGNOR["range"],
     confluent_kafka.CLIENTS[0],
     replace(franz_go.CLIENTS[0], settings=["partition.assignment.strategy=range"]),
 ]
@@ -59,6 +59,22 @@ def a_group_migrates_to_the_consumer_protocol_and_back(run: Run) -> None:
         roll(classic, ["Consumer", "Consumer", "Classic"])
     game.wait_until_committed()
     check_equal([row["LAG"] for row in describe()], ["0"] * len(PARTITIONS), "the lag")
+
+
+def cooperative_members_come_and_go(run: Run) -> None:
+    """A Java member with nothing to revoke is kept waiting in its sync, and must not lose or repeat anything by it."""
+    game = Round(run, run.broker())
+    [producer] = game.start(franz_go.CLIENTS[0], "producer")
+    sticky = java.BY_ASSIGNOR["cooperative-sticky"]
+    members = start_each(game, [sticky, sticky, confluent_kafka.COOPERATIVE, franz_go.CLIENTS[0]], "member")
+    game.create_topic(producer)
+    with load(game, producer):
+        for count, member in enumerate(members, 1):
+            member.consume()
+            wait_until_working(game, *members[:count])
+        while len(members) > 1:
+            members.pop(0).close()
+            wait_until_working(game, *members)
 
 
 def ride_out(game: Round, clients: list[Client], disruptions: Sequence[Callable[[], object]]) -> None:
@@ -107,6 +123,7 @@ def nothing_is_lost_when_the_broker_is_killed(clients: list[Client], run: Run) -
 
 SCENARIOS = [
     Scenario("mixed-migration", a_group_migrates_to_the_consumer_protocol_and_back),
+    Scenario("mixed-cooperative", cooperative_members_come_and_go),
     Scenario("rolling-restart-classic", partial(nothing_is_lost_in_a_rolling_restart, CLASSIC), ottla_only=True),
     Scenario("rolling-restart-consumer", partial(nothing_is_lost_in_a_rolling_restart, MODERN), ottla_only=True),
     Scenario("broker-kill-classic", partial(nothing_is_lost_when_the_broker_is_killed, CLASSIC)),

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from compat.cli.commands import ottla
-from compat.harness import Process, Run, check_equal
+from compat.harness import Process, Run, builds, check_equal
 from compat.harness.process import ROOT
 from compat.harness.records import Records
 from compat.harness.tools import Tools
@@ -28,6 +28,8 @@ def start_kafka(run: Run) -> dict[str, Process]:
     with ExitStack() as held:
         listeners = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(4)]
         controller, *ports = [listener.getsockname()[1] for listener in listeners]
+    # The first download must not count against the nodes' time to start.
+    builds.kafka_jars()
     nodes = {}
     for node, port in enumerate(ports, 1):
         settings = {

@@ -58,7 +58,7 @@ def build_afresh(folder: Path, build: Callable[[Path], object]) -> None:
 def kafka_jars() -> str:
     """The class path of Apache Kafka itself: its clients, tools, Streams and Connect."""
     launcher = ROOT / "scripts" / "kafka"
-    # The lock keeps two scenarios from fetching at once.
+    # The first call fetches.
     cached("kafka", [launcher], lambda _: output_of([launcher, "classpath"]))
     return output_of([launcher, "classpath"])
 
@@ -69,8 +69,8 @@ def maven_jars(pom: Path, *properties: str) -> str:
     def fetch(folder: Path) -> None:
         shutil.copy(pom, folder / "pom.xml")
         defines = [f"-D{setting}" for setting in ("outputDirectory=jars", *properties)]
-        # Maven's local repository is not safe for two writers.
-        with (CACHE / "maven.lock").open("w") as lock:
+        # Maven's local repository is not safe for two writers. scripts/kafka takes this lock too.
+        with (CACHE.parent / "maven.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             output_of(["mvn", "--quiet", "--batch-mode", "dependency:copy-dependencies", *defines], folder)
 

@@ -31,6 +31,7 @@ mod http;
 mod log;
 mod model;
 mod net;
+mod observe;
 mod partition;
 mod platform;
 mod security;

@@ -44,7 +44,7 @@ pub enum Refusal {
     TooLarge { key: i16, size: usize, limit: usize },
 }
 
-fn name(key: i16) -> String {
+pub fn name(key: i16) -> String {
     ApiKey::try_from(key).map_or_else(|()| format!("API {key}"), |api| format!("{api:?}"))
 }
 
@@ -111,7 +111,7 @@ fn find(mut start: &[u8], size: usize) -> Result<(&'static Api, i16), Refusal> {
 fn start<H: Handler + 'static>(incoming: Incoming, pipeline: &Pipeline) -> Running<'_> {
     let Incoming { version, sequence, frame, .. } = incoming;
     Box::pin(async move {
-        let mut frame = Metered::new(frame);
+        let (started, mut frame) = (Instant::now(), Metered::new(frame));
         let header = match RequestHeader::decode(&mut frame, H::header_version(version)) {
             Ok(header) => header,
             Err(error) => return unreadable(H::KEY, version, &frame, &error),
@@ -126,6 +126,7 @@ fn start<H: Handler + 'static>(incoming: Incoming, pipeline: &Pipeline) -> Runni
         };
         let correlation_id = header.correlation_id;
         drop((header, frame));
+        call.broker.note_request(call.connection, request.purpose());
 
         let response = if call.loses_request() {
             H::Response::default()
@@ -137,6 +138,8 @@ fn start<H: Handler + 'static>(incoming: Incoming, pipeline: &Pipeline) -> Runni
         if call.strikes.is_some() {
             Box::pin(call.suffer_faults()).await;
         }
+        call.broker.note_latency(H::KEY, started.elapsed());
+        call.note_failures(H::KEY, &response);
         match call.delivery.into_inner() {
             Delivery::Send(files) => encode::<H>(&response, correlation_id, version, files),
             Delivery::Discard => Reply::Send(Vec::new()),

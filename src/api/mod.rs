@@ -8,6 +8,7 @@ mod configs;
 mod dispatch;
 mod errors;
 mod faults;
+mod failures;
 mod groups;
 mod offsets;
 mod records;
@@ -25,23 +26,24 @@ use std::ops::RangeInclusive;
 
 use bytes::BytesMut;
 use indexmap::IndexMap;
-use kafka_protocol::messages::TopicName;
+use kafka_protocol::messages::{ApiKey, TopicName};
 use kafka_protocol::protocol::buf::ByteBuf;
 use kafka_protocol::protocol::{Encodable, Request, StrBytes};
 use uuid::Uuid;
 
 pub use self::call::{Call, Pipeline};
-pub use self::dispatch::{Incoming, Refusal, Running};
+pub use self::dispatch::{Incoming, Refusal, Running, name as api_name};
 pub use self::errors::KafkaError;
 use self::errors::{ApiError, Status};
+use self::failures::Failures;
 pub use self::wire::Reply;
-use crate::broker::TopicRef;
+use crate::broker::{Purpose, TopicRef};
 use crate::model::TopicId;
 
 /// Far more than a request without records needs, even about 10,000 partitions or a large Streams assignment.
 const MAX_CONTROL_REQUEST_BYTES: usize = 16 << 20;
 
-trait Handler: Request<Response: Send + Default> + Send {
+trait Handler: Request<Response: Send + Default + Failures> + Send {
     /// The versions that are advertised.
     const VERSIONS: RangeInclusive<i16>;
 
@@ -53,6 +55,15 @@ trait Handler: Request<Response: Send + Default> + Send {
 
     /// Whether a client of a SASL listener may send this without being logged in.
     const BEFORE_LOGIN: bool = false;
+
+    fn purpose(&self) -> Purpose {
+        use ApiKey::*;
+        match ApiKey::try_from(Self::KEY) {
+            Ok(FindCoordinator) => Purpose::Asking,
+            Ok(ApiVersions | SaslHandshake | SaslAuthenticate | InitProducerId | DescribeCluster) => Purpose::Greeting,
+            _ => Purpose::Work,
+        }
+    }
 
     /// The future always runs to its end, unless the broker stops.
     fn handle(self, call: &Call<'_>) -> impl Future<Output = Self::Response> + Send;

@@ -46,6 +46,10 @@ impl LiveTopic {
         cell.ok_or(PartitionError::UnknownPartition { partition: index, count: self.spec.partition_count })
     }
 
+    pub fn choose_partition(&self, key: Option<&[u8]>) -> i32 {
+        self.partitioner.partition(key, self.spec.partition_count)
+    }
+
     pub fn lead(&self, partition: i32) -> Lead {
         self.spec.replication.lead(partition, &self.nodes)
     }
@@ -200,6 +204,7 @@ impl Hosted for Topics {
                 }
             }
             topic::Effect::Deleted(topic) => {
+                broker.note_topic_deletion(&topic.name);
                 broker.withdraw_topic(&topic);
                 broker.tell_groups_of_topic(control, &topic.name, false);
             }

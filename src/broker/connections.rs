@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, SetOnce};
 
 use super::groups::Pace;
+use super::observe::Observed;
 use super::{Broker, Identity};
 use crate::config::Endpoint;
 use crate::group::{Caller, Client};
@@ -26,6 +27,7 @@ pub struct Connection {
     pub(super) pace: Mutex<Pace>,
     /// Ends the hold of its heartbeat, or of its next one.
     pub(super) winding_down: Notify,
+    pub observed: Observed,
     client_id: Mutex<Arc<str>>,
     identity: Mutex<Identity>,
     /// Whether it was the peer that closed.
@@ -99,6 +101,7 @@ impl Broker {
             software: OnceLock::new(),
             pace: Mutex::default(),
             winding_down: Notify::new(),
+            observed: Observed::default(),
             client_id: Mutex::default(),
             identity: Mutex::new(Identity::anonymous(peer.ip())),
             closed: SetOnce::new(),

@@ -3,6 +3,7 @@
 //! Lock order: a partition's cleanup, control, then the catalog, then a partition. Nothing is awaited under any of them.
 
 mod access;
+mod browse;
 mod catalog;
 mod check;
 mod cleanup;
@@ -17,6 +18,7 @@ mod groups;
 mod journal;
 mod lookup;
 mod nodes;
+mod observe;
 mod partitions;
 mod produce;
 mod quotas;
@@ -35,6 +37,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Notify, SetOnce};
 
+pub use browse::Fate;
 pub use catalog::{LiveTopic, TopicRef};
 pub use check::{Checked, check};
 pub use cleanup::CleanupError;
@@ -45,6 +48,7 @@ pub use fetch::{FetchKey, FetchPosition, FetchRequest, Fetched, Payload, Session
 pub use groups::Lag;
 pub use lookup::OffsetQuery;
 pub use nodes::NotCoordinator;
+pub use observe::{ClientView, Purpose};
 pub use partitions::PartitionError;
 pub use produce::{ProduceError, Produced, Written};
 pub use security::SecurityError;
@@ -60,6 +64,7 @@ use self::controls::Rig;
 use self::decompression::Decompression;
 use self::fetch::Sessions;
 use self::journal::Journal;
+use self::observe::Observer;
 use self::shares::ShareSessions;
 use self::state::State;
 use self::sync::Syncer;
@@ -95,6 +100,7 @@ pub struct Broker {
     fetch_sessions: Mutex<Sessions>,
     share_sessions: Mutex<ShareSessions>,
     histories: Mutex<Histories>,
+    pub observer: Observer,
     /// Set by the server: the port on which it serves HTTP, if it does.
     pub http_port: OnceLock<Option<u16>>,
     rig: Rig,
@@ -126,6 +132,7 @@ impl Broker {
             fetch_sessions: Mutex::default(),
             share_sessions: Mutex::default(),
             histories: Mutex::default(),
+            observer: Observer::default(),
             http_port: OnceLock::new(),
             rig: Rig::default(),
             closed: SetOnce::new(),
@@ -133,6 +140,7 @@ impl Broker {
         broker.control.lock().resume(&broker)?;
         broker.spawn(Arc::clone(&broker).run_timers());
         broker.spawn(Arc::clone(&broker).run_cleanup());
+broker.spawn(Arc::clone(&broker).run_reviews());
         Ok(broker)
     }
 

@@ -1,5 +1,6 @@
 //! Writing records: checked and appended at once, acknowledged after the next sync.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -128,6 +129,27 @@ impl Broker {
         }
     }
 
+    /// Writes a batch to each of several partitions, unless one is not valid. Gives each partition's base offset.
+    pub async fn produce_all(
+        self: &Arc<Self>,
+        topic: &LiveTopic,
+        batches: Vec<(i32, Batch)>,
+    ) -> Result<HashMap<i32, i64>, ProduceError> {
+        let now_ms = clock::now().wall_ms;
+        batches.iter().try_for_each(|(_, batch)| batch.clone().validate(&topic.config, now_ms).map(drop))?;
+        let mut writes = Vec::new();
+        for (partition, batch) in batches {
+            writes.push(self.produce(self.destination(topic, partition)?, batch.clone()).await?);
+            self.note_written(&batch);
+        }
+        let mut bases = HashMap::new();
+        for written in writes {
+            let produced = self.acknowledge(written).await?;
+            bases.insert(produced.partition, produced.base_offset);
+        }
+        Ok(bases)
+    }
+
     /// Waits until the records would survive whatever the durability mode promises.
     pub async fn acknowledge(&self, written: Written) -> Result<Produced, ProduceError> {
         self.syncer.finished(written.round).await;
@@ -192,7 +214,7 @@ impl Broker {
         let mut builders = IndexMap::new();
         for record in contents.records() {
             let record = record?;
-            let partition = topic.partitioner.partition(record.key, topic.spec.partition_count);
+            let partition = topic.choose_partition(record.key);
             let start = || Builder::like(Header { last_offset_delta: -1, ..batch.header });
             builders.entry(partition).or_insert_with(start).append(record);
         }

@@ -17,6 +17,7 @@ use crate::model::{Isolation, Quoted};
 #[command(after_help = "Examples:
   ottla groups list
   ottla groups describe billing
+  ottla groups explain billing
   ottla groups reset billing --to start
   ottla groups reset billing --topic orders --partition 2 --to 15m --dry-run
   ottla groups delete billing")]
@@ -40,6 +41,8 @@ enum Action {
         /// The group's id
         group: String,
     },
+    /// Show a group's recent rebalances: why, how long, and what moved
+    Explain(super::explain::Explain),
     /// Move the offsets of a group that has no members
     Reset(Reset),
     /// Delete groups that have no members, with their offsets
@@ -94,6 +97,7 @@ impl Groups {
                 output.print(&described, || described.for_people())
             }
             Action::Control(control) => control.run(&Session { api: self.http.open(&self.connect)?, output }),
+            Action::Explain(explain) => explain.run(&self.http.open(&self.connect)?, output),
             Action::Reset(reset) => reset.run(&mut self.connect.client()?, output),
             Action::Delete { groups } => {
                 let mut client = self.connect.client()?;

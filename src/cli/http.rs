@@ -13,6 +13,7 @@ use ureq::http::{Method, Request, StatusCode};
 
 use super::connect::Connect;
 use super::output::printable;
+use crate::client::Login;
 use crate::config::{Endpoint, HTTP_PORT_KEY};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -46,15 +47,30 @@ pub struct Api {
 
 impl HttpAddress {
     pub fn open(&self, connect: &Connect) -> Result<Api> {
-        let Some(given) = self.http.as_deref().filter(|given| !given.is_empty()) else { return Api::find(connect) };
-        let given = given.trim().trim_start_matches("http://").trim_end_matches('/');
-        let (login, address) = given.rsplit_once('@').map_or((None, given), |(login, rest)| (Some(login), rest));
-        let address = address.parse().map_err(|_| anyhow!("--http takes HOST:PORT, such as localhost:8092"))?;
-        Ok(Api { login: login.map(String::from), ..Api::at(address) })
+        let options = connect.options()?;
+        let mut api = match self.http.as_deref().filter(|given| !given.is_empty()) {
+            Some(given) => Api::given(given)?,
+            None => Api::find(connect)?,
+        };
+        // A password that TLS protects is not sent across a network in the clear unless that was asked for.
+        let is_safe = options.tls.is_none() || ["localhost", "127.0.0.1", "::1"].contains(&api.address.host.as_str());
+        if let Some(Login::Plain { user, password } | Login::Scram { user, password, .. }) =
+            options.login.filter(|_| is_safe)
+        {
+            api.login.get_or_insert(format!("{user}:{password}"));
+        }
+        Ok(api)
     }
 }
 
 impl Api {
+    fn given(given: &str) -> Result<Self> {
+        let given = given.trim().trim_start_matches("http://").trim_end_matches('/');
+        let (login, address) = given.rsplit_once('@').map_or((None, given), |(login, rest)| (Some(login), rest));
+        let address = address.parse().map_err(|_| anyhow!("--http takes HOST:PORT, such as localhost:8092"))?;
+        Ok(Self { login: login.map(String::from), ..Self::at(address) })
+    }
+
     fn at(address: Endpoint) -> Self {
         // The Kafka connection goes through no proxy either.
         let config = Agent::config_builder().proxy(None).http_status_as_error(false).max_redirects(0);

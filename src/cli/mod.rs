@@ -4,8 +4,10 @@ mod check;
 mod connect;
 mod consume;
 mod controls;
+mod doctor;
 mod dump;
 mod exit;
+mod explain;
 mod groups;
 mod http;
 mod kafka;
@@ -64,6 +66,8 @@ enum Command {
     Dump(dump::Dump),
     /// Read topics, records and group offsets from JSON Lines
     Load(load::Load),
+    /// List what the broker has seen going wrong with its clients
+    Doctor(doctor::Doctor),
     /// Wait until the broker, a group or a topic is ready
     Wait(wait::Wait),
     #[command(flatten)]
@@ -97,6 +101,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Load(load) => load.run(),
         Command::Run(run) => run.run(),
         Command::Control(control) => control.run(),
+        Command::Doctor(doctor) => doctor.run(),
         Command::Wait(wait) => wait.run(),
         Command::Completions { shell } => completions(shell),
         Command::Check(check) => check.run(),

@@ -30,6 +30,7 @@ pub use group_offsets::{Commit, Commits, Progress};
 pub use groups::{Group, GroupKind, GroupListing, Member};
 use kafka_protocol::protocol::StrBytes;
 pub use lines::{Chunks, decoded, lines};
+pub use login::Login;
 pub use metadata::{PartitionInfo, TopicInfo};
 pub use offsets::{Offsets, Position};
 pub use options::{Options, PROPERTIES, Properties, property};

@@ -195,6 +195,13 @@ impl Event {
     }
 }
 
+impl Who {
+    /// A static member stays the same holder under each new member id.
+    pub fn holder(&self) -> &Id {
+        self.instance_id.as_ref().unwrap_or(&self.member_id)
+    }
+}
+
 impl fmt::Display for Who {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "member {}", Quoted(&self.client_id))?;

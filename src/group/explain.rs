@@ -18,6 +18,9 @@ const MAX_TRIGGERS: usize = 20;
 pub struct Rebalance {
     /// Milliseconds since the Unix epoch.
     pub started_ms: i64,
+    /// The same in microseconds, for drawing.
+    pub started_us: i64,
+    pub ended_us: Option<i64>,
     #[serde(flatten)]
     pub trigger: Trigger,
     /// The first of the other causes that it absorbed.
@@ -41,6 +44,9 @@ pub struct Rebalance {
 pub struct Trigger {
     pub cause: String,
     pub inferred: bool,
+    /// Whether a poll timeout may yet turn out to be a plain leave.
+    #[serde(skip)]
+    pub is_in_doubt: bool,
     pub client_id: Option<Id>,
     pub member_id: Option<Id>,
     pub instance_id: Option<Id>,
@@ -76,9 +82,9 @@ pub struct Ownership {
     pub topic: Id,
     pub partition: i32,
     pub owner: Who,
-    pub from_ms: i64,
+    pub from_us: i64,
     /// `None` if it still does.
-    pub until_ms: Option<i64>,
+    pub until_us: Option<i64>,
 }
 
 #[derive(Default)]
@@ -96,15 +102,33 @@ pub struct History {
     /// What each member holds, and since when.
     holdings: HashMap<Id, (Who, BTreeMap<Lane, i64>)>,
     past: VecDeque<Ownership>,
-    updated_ms: i64,
+    updated_us: i64,
 }
 
 #[derive(Default)]
 struct Progress {
-    phase_started_ms: i64,
+    phase_started_us: i64,
     /// Who first let go of each partition, and who last took it, with when.
     released: BTreeMap<Lane, (Who, i64)>,
     taken: BTreeMap<Lane, (Who, i64)>,
+}
+
+impl Rebalance {
+    fn starting(trigger: Trigger, now_us: i64) -> Self {
+        Self { started_ms: now_us / 1000, started_us: now_us, trigger, ..Self::default() }
+    }
+
+    fn end(&mut self, now_us: i64) {
+        (self.ended_us, self.duration_ms) = (Some(now_us), Some(milliseconds(now_us - self.started_us)));
+    }
+
+    pub fn triggers(&self) -> impl Iterator<Item = &Trigger> {
+        [&self.trigger].into_iter().chain(&self.also)
+    }
+}
+
+fn milliseconds(microseconds: i64) -> i64 {
+    (microseconds.max(0) + 500) / 1000
 }
 
 impl Trigger {
@@ -113,6 +137,7 @@ impl Trigger {
         Self {
             cause: cause.into(),
             inferred,
+            is_in_doubt: inferred && cause == "poll-timeout",
             client_id,
             member_id,
             instance_id: who.and_then(|who| who.instance_id.clone()),
@@ -135,15 +160,19 @@ impl Histories {
     }
 
     /// Returns the rebalance that this event ends, if it ends one.
-    pub fn observe(&mut self, event: &Event, now_ms: i64) -> Option<&Rebalance> {
+    pub fn observe(&mut self, event: &Event, now_us: i64) -> Option<&Rebalance> {
         match &event.happening {
             Happening::Deleted { .. } => {
                 self.groups.remove(&event.group);
                 return None;
             }
-            // Neither may leave an entry for a group that does not exist.
-            Happening::Refused(..) | Happening::Stalled(..) => return None,
-            Happening::Closed(_) | Happening::Spared(..) if !self.groups.contains_key(&event.group) => return None,
+            // None of these may leave an entry for a group that does not exist.
+            Happening::Refused(..) => return None,
+            Happening::Closed(_) | Happening::Stalled(..) | Happening::Spared(..)
+                if !self.groups.contains_key(&event.group) =>
+            {
+                return None;
+            }
             Happening::Holds(_, lanes) => self.added += 1 + lanes.len(),
             _ => {}
         }
@@ -151,14 +180,16 @@ impl Histories {
             self.shrink();
         }
         let history = self.groups.entry(event.group.clone()).or_default();
-        history.updated_ms = now_ms;
-        history.observe(&event.happening, now_ms)
+        // No two events share a time, so that their order shows even if the clock is coarse or is set back.
+        let now_us = now_us.max(history.updated_us + 1);
+        history.updated_us = now_us;
+        history.observe(&event.happening, now_us)
     }
 
     fn shrink(&mut self) {
         self.added = 0;
         let mut histories: Vec<_> = self.groups.values_mut().collect();
-        histories.sort_unstable_by_key(|history| -history.updated_ms);
+        histories.sort_unstable_by_key(|history| -history.updated_us);
         let mut total = 0;
         for history in histories {
             total += history.past.len() + history.move_count() + history.rebalances.len();
@@ -180,28 +211,53 @@ impl History {
         let current = self
             .holdings
             .values()
-            .flat_map(|(who, lanes)| lanes.iter().map(|(lane, since_ms)| ownership(lane, who, *since_ms, None)));
+            .flat_map(|(who, lanes)| lanes.iter().map(|(lane, since_us)| ownership(lane, who, *since_us, None)));
         self.past.iter().cloned().chain(current)
+    }
+
+    pub fn updated_ms(&self) -> i64 {
+        self.updated_us / 1000
+    }
+
+    pub fn under_way_since_ms(&self) -> Option<i64> {
+        self.progress.as_ref().and(self.rebalances.back()).map(|rebalance| rebalance.started_ms)
+    }
+
+    /// What a member holds, and since when in milliseconds.
+    pub fn held_by(&self, who: &Who) -> Vec<(Lane, i64)> {
+        let held = self.holdings.get(who.holder()).into_iter().flat_map(|(_, lanes)| lanes);
+        held.map(|(lane, since_us)| (lane.clone(), since_us / 1000)).collect()
+    }
+
+    /// Whether the rebalance that this member's departure began is over.
+    pub fn has_ended_one_by(&self, who: &Who) -> bool {
+        let latest = self.rebalances.iter().rfind(|it| it.trigger.member_id.as_ref() == Some(&who.member_id));
+        latest.is_some_and(|it| it.ended_us.is_some() && ["left", "poll-timeout"].contains(&it.trigger.cause.as_str()))
+    }
+
+    fn resolve_doubt(&mut self, who: &Who, resolve: impl Fn(&mut Trigger)) {
+        let triggers = self.rebalances.iter_mut().flat_map(|it| it.also.iter_mut().chain([&mut it.trigger]));
+        triggers.filter(|it| it.is_in_doubt && it.member_id.as_ref() == Some(&who.member_id)).for_each(resolve);
     }
 
     fn move_count(&self) -> usize {
         self.rebalances.iter().map(|rebalance| rebalance.moved.len()).sum()
     }
 
-    fn observe(&mut self, happening: &Happening, now_ms: i64) -> Option<&Rebalance> {
+    fn observe(&mut self, happening: &Happening, now_us: i64) -> Option<&Rebalance> {
         match happening {
-            Happening::Triggered(cause, who) => self.trigger(cause, who.as_ref(), now_ms),
-            Happening::Holds(who, lanes) => self.hold(who, lanes, now_ms),
-            Happening::Gathered(last) => self.end_phase("join", last.as_ref(), now_ms),
+            Happening::Triggered(cause, who) => self.trigger(cause, who.as_ref(), now_us),
+            Happening::Holds(who, lanes) => self.hold(who, lanes, now_us),
+            Happening::Gathered(last) => self.end_phase("join", last.as_ref(), now_us),
             Happening::Settled { kind, generation, member_count, assignor, last, continues } => {
                 if *member_count > 0 {
-                    self.end_phase(if *kind == Kind::Classic { "sync" } else { "reconcile" }, last.as_ref(), now_ms);
+                    self.end_phase(if *kind == Kind::Classic { "sync" } else { "reconcile" }, last.as_ref(), now_us);
                 }
                 let progress = self.progress.take_if(|_| !continues)?;
                 let rebalance = self.rebalances.back_mut()?;
                 (rebalance.protocol, rebalance.assignor) = (Some(*kind), assignor.clone());
                 (rebalance.generation, rebalance.members) = (Some(*generation), Some(*member_count));
-                rebalance.duration_ms = Some(now_ms - rebalance.started_ms);
+                rebalance.end(now_us);
                 progress.sum_up(rebalance);
                 while self.rebalances.len() > MAX_REBALANCES
                     || (self.rebalances.len() > 1 && self.move_count() > MAX_ENTRIES)
@@ -214,41 +270,30 @@ impl History {
                 let longest_ms = self.rebalances.back_mut()?.kafka_would_wait_ms.entry(*wait).or_default();
                 *longest_ms = *wait_ms.max(longest_ms);
             }
-            Happening::Returned(who) => self.note_return(who, now_ms),
-            Happening::Closed(who) => {
-                let triggers = self
-                    .rebalances
-                    .iter_mut()
-                    .flat_map(|rebalance| rebalance.also.iter_mut().chain([&mut rebalance.trigger]));
-                let suspected =
-                    triggers.filter(|trigger| trigger.inferred && trigger.member_id.as_ref() == Some(&who.member_id));
-                suspected.for_each(|trigger| *trigger = Trigger::of(&Cause::Left(None), Some(who)));
-            }
-            Happening::Stalled(..) | Happening::Refused(..) | Happening::Deleted { .. } => {}
+            Happening::Returned(who) => self.note_return(who, now_us),
+            Happening::Closed(who) => self.resolve_doubt(who, |it| *it = Trigger::of(&Cause::Left(None), Some(who))),
+            Happening::Stalled(who, _) => self.resolve_doubt(who, |trigger| trigger.is_in_doubt = false),
+            Happening::Refused(..) | Happening::Deleted { .. } => {}
         }
         None
     }
 
-    fn trigger(&mut self, cause: &Cause, who: Option<&Who>, now_ms: i64) {
+    fn trigger(&mut self, cause: &Cause, who: Option<&Who>, now_us: i64) {
         match self.rebalances.back_mut().filter(|_| self.progress.is_some()) {
             Some(current) if *cause != Cause::Revoked && current.also.len() < MAX_TRIGGERS => {
                 current.also.push(Trigger::of(cause, who))
             }
             Some(_) => {}
             None => {
-                self.rebalances.push_back(Rebalance {
-                    started_ms: now_ms,
-                    trigger: Trigger::of(cause, who),
-                    ..Rebalance::default()
-                });
-                self.progress = Some(Progress { phase_started_ms: now_ms, ..Progress::default() });
+                self.rebalances.push_back(Rebalance::starting(Trigger::of(cause, who), now_us));
+                self.progress = Some(Progress { phase_started_us: now_us, ..Progress::default() });
             }
         }
     }
 
-    fn end_phase(&mut self, name: &str, last: Option<&Who>, now_ms: i64) {
+    fn end_phase(&mut self, name: &str, last: Option<&Who>, now_us: i64) {
         if let (Some(progress), Some(rebalance)) = (&mut self.progress, self.rebalances.back_mut()) {
-            let duration_ms = now_ms - std::mem::replace(&mut progress.phase_started_ms, now_ms);
+            let duration_ms = milliseconds(now_us - std::mem::replace(&mut progress.phase_started_us, now_us));
             rebalance.phases.truncate(2 * MAX_TRIGGERS);
             rebalance.phases.push(Phase {
                 name: name.into(),
@@ -258,17 +303,17 @@ impl History {
         }
     }
 
-    fn hold(&mut self, who: &Who, lanes: &BTreeSet<Lane>, now_ms: i64) {
-        let mut held = self.holdings.remove(holder(who)).map(|(_, held)| held).unwrap_or_default();
-        for (lane, since_ms) in held.extract_if(.., |lane, _| !lanes.contains(lane)) {
-            self.past.push_back(ownership(&lane, who, since_ms, Some(now_ms)));
+    fn hold(&mut self, who: &Who, lanes: &BTreeSet<Lane>, now_us: i64) {
+        let mut held = self.holdings.remove(who.holder()).map(|(_, held)| held).unwrap_or_default();
+        for (lane, since_us) in held.extract_if(.., |lane, _| !lanes.contains(lane)) {
+            self.past.push_back(ownership(&lane, who, since_us, Some(now_us)));
             if let Some(progress) = &mut self.progress
                 && progress
                     .taken
                     .get(&lane)
-                    .is_none_or(|(taker, _)| holder(taker) != holder(who) || progress.released.contains_key(&lane))
+                    .is_none_or(|(taker, _)| taker.holder() != who.holder() || progress.released.contains_key(&lane))
             {
-                progress.released.entry(lane.clone()).or_insert((who.clone(), now_ms));
+                progress.released.entry(lane.clone()).or_insert((who.clone(), now_us));
             }
             self.progress.iter_mut().for_each(|progress| progress.untake(&lane, who));
         }
@@ -277,19 +322,20 @@ impl History {
             held.entry(lane.clone()).or_insert_with(|| {
                 self.progress
                     .iter_mut()
-                    .for_each(|progress| _ = progress.taken.insert(lane.clone(), (who.clone(), now_ms)));
-                now_ms
+                    .for_each(|progress| _ = progress.taken.insert(lane.clone(), (who.clone(), now_us)));
+                now_us
             });
         }
         if !held.is_empty() {
-            self.holdings.insert(holder(who).clone(), (who.clone(), held));
+            self.holdings.insert(who.holder().clone(), (who.clone(), held));
         }
     }
 
-    fn note_return(&mut self, who: &Who, now_ms: i64) {
+    fn note_return(&mut self, who: &Who, now_us: i64) {
         let trigger =
             Trigger::new("static-return", false, format!("static {who} came back, and kept its partitions"), Some(who));
-        let entry = Rebalance { started_ms: now_ms, trigger, duration_ms: Some(0), ..Rebalance::default() };
+        let mut entry = Rebalance::starting(trigger, now_us);
+        entry.end(now_us);
         self.rebalances.insert(self.rebalances.len() - usize::from(self.progress.is_some()), entry);
         self.rebalances.drain(..self.rebalances.len().saturating_sub(MAX_REBALANCES));
     }
@@ -297,7 +343,7 @@ impl History {
 
 impl Progress {
     fn untake(&mut self, lane: &Lane, who: &Who) {
-        if self.taken.get(lane).is_some_and(|(taker, _)| holder(taker) == holder(who)) {
+        if self.taken.get(lane).is_some_and(|(taker, _)| taker.holder() == who.holder()) {
             self.taken.remove(lane);
         }
     }
@@ -305,10 +351,10 @@ impl Progress {
     fn sum_up(self, rebalance: &mut Rebalance) {
         for lane in BTreeSet::from_iter(self.released.keys().chain(self.taken.keys())) {
             let (from, to) = (self.released.get(lane), self.taken.get(lane));
-            let unowned_ms = from.zip(to).map(|((_, released_ms), (_, taken_ms))| (taken_ms - released_ms).max(0));
+            let unowned_ms = from.zip(to).map(|((_, released_us), (_, taken_us))| milliseconds(taken_us - released_us));
             rebalance.longest_unowned_ms = rebalance.longest_unowned_ms.max(unowned_ms.unwrap_or(0));
             let [from, to] = [from, to].map(|side| side.map(|(who, _)| who));
-            if from.map(holder) == to.map(holder) {
+            if from.map(Who::holder) == to.map(Who::holder) {
                 rebalance.paused += 1;
                 continue;
             }
@@ -327,11 +373,6 @@ impl Progress {
     }
 }
 
-/// A static member stays the same holder under each new member id.
-fn holder(who: &Who) -> &Id {
-    who.instance_id.as_ref().unwrap_or(&who.member_id)
-}
-
-fn ownership((topic, partition): &Lane, owner: &Who, from_ms: i64, until_ms: Option<i64>) -> Ownership {
-    Ownership { topic: topic.clone(), partition: *partition, owner: owner.clone(), from_ms, until_ms }
+fn ownership((topic, partition): &Lane, owner: &Who, from_us: i64, until_us: Option<i64>) -> Ownership {
+    Ownership { topic: topic.clone(), partition: *partition, owner: owner.clone(), from_us, until_us }
 }

@@ -150,3 +150,16 @@ fn roster_members(roster: &Roster, topics: &dyn Directory) -> Vec<MemberView> {
     });
     views.collect()
 }
+
+/// Completes "waiting for a member ...".
+impl std::fmt::Display for Waiting {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::Join => "to join again",
+            Self::Assign => "to send the assignment",
+            Self::Revoke => "to give up partitions",
+            Self::Heartbeat => "to send a heartbeat",
+            Self::Return => "to come back",
+        })
+    }
+}

@@ -8,7 +8,7 @@ use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
 
 use super::HttpError;
-use crate::broker::{Broker, Identity};
+use crate::broker::{Broker, Identity, LiveTopic};
 use crate::security::{Denied, Operation, Resource};
 
 /// Who asks, and of which broker.
@@ -20,6 +20,18 @@ pub struct Caller {
 impl Caller {
     pub fn authorize(&self, operation: Operation, resource: Resource<'_>) -> Result<(), Denied> {
         self.broker.authorize(&self.identity, operation, resource)
+    }
+
+    /// Creating topics is allowed either by name or for the whole cluster.
+    pub fn authorize_creation(&self, topic: &str) -> Result<(), Denied> {
+        let anywhere = self.broker.allows(&self.identity, Operation::Create, Resource::CLUSTER);
+        self.authorize(Operation::Create, if anywhere { Resource::CLUSTER } else { Resource::topic(topic) })
+    }
+
+    /// The name is authorized first, so that a refusal does not tell whether the topic exists.
+    pub fn topic(&self, operation: Operation, name: &str) -> Result<Arc<LiveTopic>, HttpError> {
+        self.authorize(operation, Resource::topic(name))?;
+        Ok(self.broker.topic_named(name)?)
     }
 
     /// For choosing what to list.
@@ -46,9 +58,36 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
     async fn from_request(request: Request, state: &S) -> Result<Self, HttpError> {
         let bytes = Bytes::from_request(request, state).await;
         let bytes = bytes.map_err(|refusal| HttpError::new(refusal.status(), refusal.body_text()))?;
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
+        let json = without_mark(&bytes);
         let parsed = serde_json::from_slice(if json.is_empty() { b"{}" } else { json });
         parsed.map(Self).map_err(|cause| HttpError::invalid(format_args!("cannot read the body as JSON: {cause}")))
+    }
+}
+
+/// Takes off the byte order mark that some editors save, and the space around.
+pub fn without_mark(body: &[u8]) -> &[u8] {
+    body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii()
+}
+
+/// Which part of a list is wanted.
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Listing {
+    search: Option<String>,
+    skip: Option<usize>,
+    limit: Option<usize>,
+}
+
+impl Listing {
+    /// Gives how many match, and the page.
+    pub fn select<T>(&self, items: impl Iterator<Item = T>, name: impl Fn(&T) -> &str) -> (usize, Vec<T>) {
+        let search = self.search.as_deref().unwrap_or_default().trim().to_lowercase();
+        let matching: Vec<_> =
+            items.filter(|item| search.is_empty() || name(item).to_lowercase().contains(&search)).collect();
+        (
+            matching.len(),
+            matching.into_iter().skip(self.skip.unwrap_or(0)).take(self.limit.unwrap_or(usize::MAX)).collect(),
+        )
     }
 }
 

@@ -1,9 +1,15 @@
 //! The HTTP port: a JSON API, metrics and the console. Handlers translate, and call what Kafka's APIs call.
 
 mod controls;
+mod browse;
 mod error;
 mod extract;
+mod groups;
 mod guard;
+mod metrics;
+mod overview;
+mod records;
+mod topics;
 
 use std::io;
 use std::net::SocketAddr;
@@ -11,7 +17,7 @@ use std::sync::Arc;
 
 use axum::extract::State;
 use axum::http::{StatusCode, Uri};
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -19,6 +25,7 @@ use tokio::task::JoinSet;
 
 use self::error::{HttpError, Reply};
 use self::extract::{Body, Caller, Params};
+pub use self::groups::Explanation;
 use crate::broker::Broker;
 use crate::model::Quoted;
 
@@ -37,6 +44,20 @@ pub fn spawn(broker: &Arc<Broker>, host: &str, sockets: Vec<std::net::TcpListene
 fn routes(broker: &Arc<Broker>, host: &str) -> Router {
     Router::new()
         .merge(controls::routes())
+        .route("/api/overview", get(overview::overview))
+        .route("/api/findings", get(overview::findings).delete(overview::clear_findings))
+        .route("/api/clients", get(overview::clients))
+        .route("/api/transactions", get(overview::transactions))
+        .route("/api/topics", get(topics::list).post(topics::create))
+        .route("/api/topics/{topic}", get(topics::describe).delete(topics::delete))
+        .route("/api/topics/{topic}/configs", post(topics::configure))
+        .route("/api/topics/{topic}/records", get(records::read).post(records::produce))
+        .route("/api/groups", get(groups::list))
+        .route("/api/groups/{group}", get(groups::describe).delete(groups::delete))
+        .route("/api/groups/{group}/explain", get(groups::explain))
+        .route("/api/groups/{group}/timeline", get(groups::timeline))
+        .route("/api/groups/{group}/offsets", post(groups::reset))
+        .route("/metrics", get(metrics::scrape))
         .fallback(not_found)
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state(Arc::clone(broker), guard::authenticate))

@@ -12,12 +12,14 @@ use tokio::sync::SetOnce;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::budget::Budget;
+use super::frame::FrameError;
 use super::inbox::Inbox;
 use super::login::{self, LoginError};
 use super::outbox::Outbox;
 use super::stream::Stream;
 use crate::api::{Pipeline, Reply, Running};
 use crate::model::Quoted;
+use crate::observe::doctor::reach::Stray;
 use crate::security::tls::Tls;
 
 /// How many requests may be waiting for a sync.
@@ -56,7 +58,16 @@ pub async fn serve(socket: TcpStream, tls: Option<&Tls>, pipeline: Pipeline, bud
     };
     match served.await {
         Ok(()) | Err(LoginError::Left(_)) => {}
-        Err(error) => log_refusal(&pipeline, error),
+        Err(error) => {
+            match error {
+                LoginError::NotTls => pipeline.broker.note_stray(&pipeline.connection, Stray::PlainText),
+                LoginError::Frame(FrameError::OtherProtocol(stray)) => {
+                    pipeline.broker.note_stray(&pipeline.connection, stray)
+                }
+                _ => {}
+            }
+            log_refusal(&pipeline, error);
+        }
     }
 }
 
@@ -88,6 +99,7 @@ async fn log_in_and_serve(
 
 fn log_refusal(pipeline: &Pipeline, reason: impl Display) {
     let (client_id, peer) = (pipeline.connection.client_id(), pipeline.connection.peer);
+    pipeline.broker.note_error(&pipeline.connection, "Connection", "Closed", Some(&reason.to_string()), false);
     tracing::warn!("closing the connection of client {} at {peer}: {reason}", Quoted(&client_id));
 }
 
@@ -217,6 +229,9 @@ impl<S: Stream> Connection<'_, S> {
             Poll::Ready(Ok(0) | Err(_)) => self.stop_reading(true),
             Poll::Ready(Ok(_)) => {
                 if let Err(error) = self.inbox.cut_frames(self.pipeline) {
+                    if let FrameError::OtherProtocol(stray) = error {
+                        self.pipeline.broker.note_stray(&self.pipeline.connection, stray);
+                    }
                     self.refuse(error);
                 }
             }

@@ -3,6 +3,7 @@
 use bytes::{Buf, Bytes};
 
 use crate::api::{Incoming, Pipeline, Refusal};
+use crate::observe::doctor::reach::Stray;
 
 pub const SIZE_BYTES: usize = size_of::<i32>();
 
@@ -10,8 +11,8 @@ pub const SIZE_BYTES: usize = size_of::<i32>();
 pub enum FrameError {
     #[error("it sent a frame of {0} bytes, which cannot be a Kafka request")]
     TooSmall(i32),
-    #[error("it speaks {0}, but this is a plain Kafka port")]
-    OtherProtocol(&'static str),
+    #[error("it speaks {}, but this is a plain Kafka port", if *.0 == Stray::Tls { "TLS" } else { "HTTP" })]
+    OtherProtocol(Stray),
     #[error("it sent a frame of {size} bytes, over {setting} ({limit})")]
     TooLarge { size: i32, limit: i32, setting: &'static str },
     #[error(transparent)]
@@ -28,8 +29,8 @@ pub fn size(prefix: [u8; SIZE_BYTES], least: usize, limit: i32, setting: &'stati
         return Ok(size as usize);
     }
     Err(match &prefix {
-        [0x16, 0x03, ..] => FrameError::OtherProtocol("TLS"),
-        b"GET " | b"POST" | b"PUT " | b"HEAD" => FrameError::OtherProtocol("HTTP"),
+        [0x16, 0x03, ..] => FrameError::OtherProtocol(Stray::Tls),
+        b"GET " | b"POST" | b"PUT " | b"HEAD" => FrameError::OtherProtocol(Stray::Http),
         _ => FrameError::TooLarge { size, limit, setting },
     })
 }

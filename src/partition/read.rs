@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{AbortedTransaction, Partition, TimedOffset};
+use crate::batch::Header;
 use crate::disk::FileSlice;
 use crate::model::{Isolation, StorageError};
 
@@ -49,6 +50,11 @@ impl Partition {
             _ => Vec::new(),
         };
         Ok(Read { records, next_offset, aborted, has_more: next_offset < visible_end })
+    }
+
+    pub fn is_aborted(&self, batch: &Header) -> bool {
+        let overlapping = self.ledger.aborted.overlapping(batch.base_offset..batch.base_offset + 1);
+        overlapping.iter().any(|aborted| aborted.producer_id == batch.producer_id)
     }
 
     /// The first visible record whose timestamp is at least `timestamp`.

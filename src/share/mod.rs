@@ -4,6 +4,7 @@
 
 mod acknowledge;
 mod acquire;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod window;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::acknowledge::{Acknowledgement, Verdict};
 pub use self::acquire::{Acquired, Demand, Span};
+pub use self::tally::Tally;
 pub use self::window::{Failure, Holder};
 use self::window::{Lock, Run, Window};
 use crate::model::{Machine, Now, Step, StorageError, TopicId, TopicPartition};
@@ -161,6 +163,10 @@ impl Shares {
     pub fn progress(&self, group: &Arc<str>) -> BTreeMap<TopicPartition, Progress> {
         let progress = |window: &Window| Progress { start: window.start(), finished_after_start: window.finished() };
         self.windows(group).map(|(key, window)| (key.partition, progress(window))).collect()
+    }
+
+    pub fn tallies(&self, group: &Arc<str>) -> BTreeMap<TopicPartition, Tally> {
+        self.windows(group).map(|(key, window)| (key.partition, Tally::of(window))).collect()
     }
 
     /// Sets where the group starts in a partition, and forgets its deliveries there.

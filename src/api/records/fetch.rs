@@ -32,6 +32,7 @@ impl Handler for FetchRequest {
                 _ => PartitionError::NotAdmitted(error.code()),
             })
         };
+        call.broker.note_positions(call.connection, &request.partitions);
         let isolation = request.isolation;
         let reply = match call.broker.fetch(request, &admit, call.fetch_interrupt()).await {
             Ok(reply) => reply,
@@ -40,7 +41,9 @@ impl Handler for FetchRequest {
 
         let mut response = FetchResponse::default().with_session_id(reply.session_id);
         let records = reply.partitions.iter().filter_map(|(_, outcome)| outcome.as_ref().ok()?.records.as_ref());
-        response.throttle_time_ms = call.charge(Quota::FetchedBytes, records.map(Payload::len).sum());
+        let bytes = records.map(Payload::len).sum();
+        call.broker.note_fetched(call.connection, bytes);
+        response.throttle_time_ms = call.charge(Quota::FetchedBytes, bytes);
         let mut current_topic = None;
         for (FetchKey { topic, partition }, outcome) in reply.partitions {
             if current_topic.as_ref() != Some(&topic) {

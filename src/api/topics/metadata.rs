@@ -11,7 +11,7 @@ use kafka_protocol::messages::{MetadataRequest, MetadataResponse, TopicName};
 use super::Placed;
 use crate::api::cluster::controller;
 use crate::api::{ApiError, Call, Handler, distinct, finish, text};
-use crate::broker::{LiveTopic, TopicRef};
+use crate::broker::{LiveTopic, Purpose, TopicRef};
 use crate::model::TopicId;
 use crate::security::{Operation, Resource};
 use crate::topic::check_name;
@@ -20,6 +20,10 @@ const FIRST_VERSION_WITH_LOOKUP_BY_ID: i16 = 12;
 
 impl Handler for MetadataRequest {
     const VERSIONS: RangeInclusive<i16> = 0..=13;
+
+    fn purpose(&self) -> Purpose {
+        if self.topics.as_ref().is_some_and(|topics| !topics.is_empty()) { Purpose::Asking } else { Purpose::Greeting }
+    }
 
     async fn handle(self, call: &Call<'_>) -> MetadataResponse {
         let wants_operations = self.include_topic_authorized_operations;
@@ -92,6 +96,7 @@ fn find(call: &Call<'_>, name: &str, may_create: bool) -> impl Future<Output = R
             return Err(ResponseError::UnknownTopicOrPartition.into());
         }
         call.admit_creation(name)?;
+        call.broker.note_auto_creation(name, &call.client_id);
         Ok(call.broker.ensure_topic(name, None))
     });
     async move {

@@ -89,6 +89,7 @@ impl Controls {
         control.start_over(broker, records)?;
         (*broker.fetch_sessions.lock(), *broker.share_sessions.lock()) = Default::default();
         drop(control);
+        broker.observer.clear_findings();
         broker.moved_coordinators.write().clear();
         self.clear_faults(None);
         broker.close_connections(|_| true);

@@ -120,7 +120,7 @@ impl Broker {
             (Some(line), _) => tracing::info!("{line}"),
             (None, _) => {}
         }
-        self.histories.lock().observe(event, clock::now().wall_ms);
+        self.record_group_event(event);
     }
 }
 
@@ -144,7 +144,8 @@ impl Hosted for Groups {
         }
     }
 
-    fn on_event(broker: &Arc<Broker>, _state: &State, event: Event) {
+    fn on_event(broker: &Arc<Broker>, state: &State, event: Event) {
+        broker.watch_handover(state, &event);
         broker.tell_of_group(&event);
     }
 }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use crate::broker::state::State;
 use crate::broker::{Broker, Connection, TopicRef};
 use crate::group::{Claim, Commit, Committer, Fetched, GroupError, Id};
-use crate::model::TopicPartition;
+use crate::model::{ConnectionId, TopicPartition};
 
 /// How far a group is behind in one partition.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Lag {
     pub topic: Id,
     pub partition: i32,
@@ -34,6 +34,32 @@ impl Broker {
             state.drop_deleted(&mut commits);
             self.in_groups(state, now, |groups, context| groups.commit(claim, committer, &commits, context))
         })
+    }
+
+    /// Moves the offsets of a group of any kind that has no members.
+    pub async fn reset_offsets(
+        self: &Arc<Self>,
+        group: &str,
+        offsets: &[(TopicPartition, i64)],
+    ) -> Result<(), GroupError> {
+        if self.read(|state| state.groups.is_share_group(group)).await {
+            return self.set_share_offsets(group, offsets).await;
+        }
+        let commit =
+            |&(partition, offset)| Commit { partition, offset, leader_epoch: -1, metadata: "", retention_ms: None };
+        let mut commits: Vec<_> = offsets.iter().map(commit).collect();
+        // Only members are tracked by their connections.
+        let committer = Committer::Consumer { connection: ConnectionId(u64::MAX), knows_epochs: true };
+        let committed = self.decide(|state, now| {
+            if !state.groups.membership(group)?.is_empty() {
+                return Err(GroupError::NotEmpty);
+            }
+            state.drop_deleted(&mut commits);
+            self.in_groups(state, now, |groups, context| {
+                groups.commit(Claim::outsider(group), committer, &commits, context)
+            })
+        });
+        committed.await
     }
 
     pub async fn fetch_offsets(

@@ -6,11 +6,15 @@ use std::sync::Arc;
 use crate::broker::Broker;
 use crate::group::GroupError;
 use crate::model::{Step, TopicId, TopicPartition};
-use crate::share::{Progress, SharePartition, Shares};
+use crate::share::{Progress, SharePartition, Shares, Tally};
 
 impl Broker {
     pub async fn share_progress(&self, group: &str) -> BTreeMap<TopicPartition, Progress> {
         self.read(|state| state.shares.progress(&group.into())).await
+    }
+
+    pub async fn share_tallies(&self, group: &str) -> BTreeMap<TopicPartition, Tally> {
+        self.read(|state| state.shares.tallies(&group.into())).await
     }
 
     /// Sets start offsets and forgets all deliveries there. An unknown group is created, unless there are none.

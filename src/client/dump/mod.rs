@@ -11,6 +11,7 @@ mod write;
 
 pub use error::{DumpError, LoadError};
 pub use load::{LoadOptions, load, load_file};
+pub use parse::{RecordLine, record_for};
 pub use target::OldRecords;
 pub use write::{dump, write_record};
 

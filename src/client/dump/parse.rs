@@ -240,6 +240,16 @@ impl<'a> Fields<'a> {
     }
 }
 
+/// Reads one record whose topic is known already. A `topic` or an `offset` in it has no effect.
+pub fn record_for<'a>(topic: &'a str, json: &'a RawValue) -> Result<RecordLine<'a>, String> {
+    let mut fields: Fields<'_> = serde_json::from_str(json.get()).map_err(|error| cause(&error))?;
+    if fields.value.is_none() && fields.value_base64.is_none() {
+        return Err(r#"it needs a "value", which may be null, as in {"key":"a","value":"hello"}"#.into());
+    }
+    let record = fields.take_record(topic.into())?;
+    fields.leftover().map_or(Ok(record), |field| Err(format!(r#""{field}" does not belong in a record"#)))
+}
+
 /// A JSON string's contents, or any other JSON as it was typed.
 fn text(raw: &RawValue) -> Result<Cow<'_, str>, String> {
     let typed = raw.get();

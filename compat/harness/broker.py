@@ -1,11 +1,13 @@
 """The broker under test: Ottla, or Apache Kafka to show that a scenario asks nothing that Kafka would not give."""
 
+import json
 import signal
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 from compat.harness.process import ROOT, Command, Process
 
@@ -26,6 +28,16 @@ class Broker:
     @property
     def address(self) -> str:
         return f"localhost:{self.port}"
+
+    @property
+    def console(self) -> str:
+        """The URL of Ottla's HTTP port."""
+        return [line.text for line in self.process.lines if line.text.startswith("  console  ")][-1].split()[1]
+
+    def findings(self) -> list[str]:
+        """The evidence of each of Ottla's findings."""
+        with build_opener(ProxyHandler({})).open(f"{self.console}/api/findings") as response:
+            return [finding["evidence"] for finding in json.load(response)["findings"]]
 
     def _launch(self) -> Process:
         settings = [f"--set={key}={value}" for key, value in self._settings.items()]

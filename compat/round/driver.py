@@ -174,7 +174,8 @@ class Round:
 
 def play_round(client: Client, run: Run) -> None:
     # Records flow only while the group is settled. A rebalance may refuse a commit, and a repeat would then be right.
-    game = Round(run, run.broker(client.broker_settings))
+    broker = run.broker(client.broker_settings)
+    game = Round(run, broker)
     producer, first, second = game.start(client, "producer", "first member", "second member")
     game.create_topic(producer)
 
@@ -210,3 +211,5 @@ def play_round(client: Client, run: Run) -> None:
     first.process.finish()
     producer.process.finish()
     game.check_deliveries()
+    if not run.on_kafka:
+        check_equal(broker.findings(), [], "the doctor's findings")

@@ -137,6 +137,11 @@ impl Process {
         &self.address
     }
 
+    /// The URL of Ottla's HTTP port, which a restart changes.
+    pub fn console(&self) -> &str {
+        &self.running.as_ref().expect("the broker is stopped").console
+    }
+
     /// What the broker printed after its first address.
     pub fn banner(&self) -> &str {
         &self.running.as_ref().expect("the broker is stopped").banner
@@ -249,6 +254,7 @@ struct Running {
     child: Child,
     broker_pid: u32,
     banner: String,
+    console: String,
     /// A shell that ends `child` when its input closes, which it does however the test program ends.
     watchdog: Child,
     log_reader: JoinHandle<()>,
@@ -274,12 +280,13 @@ impl Running {
             }
         });
 
-        let mut broker_pid = child.id();
+        let (mut broker_pid, mut console) = (child.id(), String::new());
         let mut stdout = BufReader::new(child.stdout.as_mut().unwrap());
         let address = stdout.by_ref().lines().map_while(Result::ok).find_map(|line| {
             let mut words = line.split_whitespace();
             match (words.next()?, words.next()?) {
                 ("address", address) => return Some(address.to_owned()),
+                ("console", url) => console = url.into(),
                 ("process", pid) => broker_pid = pid.parse().unwrap(),
                 _ => {}
             }
@@ -287,7 +294,7 @@ impl Running {
         });
         // It is printed with one write.
         let banner = String::from_utf8_lossy(stdout.buffer()).into_owned();
-        let running = Self { child, broker_pid, banner, watchdog, log_reader };
+        let running = Self { child, broker_pid, banner, console, watchdog, log_reader };
         let Some(address) = address else {
             let status = running.end(broker_pid, Signal::TERM);
             panic!("{command:?} ended with {status} before it was ready:\n{}", log.lines.lock().join("\n"));

@@ -90,7 +90,7 @@ impl Batch {
         self.contents_within(MAX_DECOMPRESSED_BYTES)
     }
 
-    fn contents_within(&self, max_bytes: usize) -> Result<Contents<'_>, BatchError> {
+    pub fn contents_within(&self, max_bytes: usize) -> Result<Contents<'_>, BatchError> {
         Ok(Contents { header: &self.header, bytes: self.header.attributes.codec()?.decompress(&self.body, max_bytes)? })
     }
 }

@@ -140,7 +140,7 @@ impl Broker {
         broker.control.lock().resume(&broker)?;
         broker.spawn(Arc::clone(&broker).run_timers());
         broker.spawn(Arc::clone(&broker).run_cleanup());
-broker.spawn(Arc::clone(&broker).run_reviews());
+        broker.spawn(Arc::clone(&broker).run_reviews());
         Ok(broker)
     }
 

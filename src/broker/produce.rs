@@ -129,14 +129,14 @@ impl Broker {
         }
     }
 
-    /// Writes a batch to each of several partitions, unless one is not valid. Gives each partition's base offset.
+    /// Writes an uncompressed batch to each of several partitions, unless one is not valid. Gives each partition's base offset.
     pub async fn produce_all(
         self: &Arc<Self>,
         topic: &LiveTopic,
         batches: Vec<(i32, Batch)>,
     ) -> Result<HashMap<i32, i64>, ProduceError> {
         let now_ms = clock::now().wall_ms;
-        batches.iter().try_for_each(|(_, batch)| batch.clone().validate(&topic.config, now_ms).map(drop))?;
+        batches.iter().try_for_each(|(_, batch)| batch.clone().validate(&topic.config, now_ms, 0).map(drop))?;
         let mut writes = Vec::new();
         for (partition, batch) in batches {
             writes.push(self.produce(self.destination(topic, partition)?, batch.clone()).await?);

@@ -89,7 +89,7 @@ fn outcome(rebalance: &Rebalance, duration_ms: i64, row: &mut impl FnMut(&str, S
         row("moved", format!("{rest} more, which --json lists"));
     }
     if *paused > 0 {
-        let longest = duration(rebalance.longest_unowned_ms);
+        let longest = duration(rebalance.longest_pause_ms);
         row("stopped", format!("{} that did not move, for up to {longest}", counted(paused, "partition")));
     }
     for (wait, wait_ms) in &rebalance.kafka_would_wait_ms {

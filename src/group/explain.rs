@@ -35,7 +35,7 @@ pub struct Rebalance {
     pub moved: Vec<Move>,
     /// How many partitions stopped being consumed and went back to the same member, as in an eager rebalance.
     pub paused: usize,
-    pub longest_unowned_ms: i64,
+    pub longest_pause_ms: i64,
     /// The most that Kafka would have spent on each wait that was skipped.
     pub kafka_would_wait_ms: BTreeMap<Wait, i64>,
 }
@@ -352,10 +352,10 @@ impl Progress {
         for lane in BTreeSet::from_iter(self.released.keys().chain(self.taken.keys())) {
             let (from, to) = (self.released.get(lane), self.taken.get(lane));
             let unowned_ms = from.zip(to).map(|((_, released_us), (_, taken_us))| milliseconds(taken_us - released_us));
-            rebalance.longest_unowned_ms = rebalance.longest_unowned_ms.max(unowned_ms.unwrap_or(0));
             let [from, to] = [from, to].map(|side| side.map(|(who, _)| who));
             if from.map(Who::holder) == to.map(Who::holder) {
                 rebalance.paused += 1;
+                rebalance.longest_pause_ms = rebalance.longest_pause_ms.max(unowned_ms.unwrap_or(0));
                 continue;
             }
             let [(from, from_member_id), (to, to_member_id)] =

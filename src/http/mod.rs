@@ -1,7 +1,8 @@
 //! The HTTP port: a JSON API, metrics and the console. Handlers translate, and call what Kafka's APIs call.
 
-mod controls;
 mod browse;
+mod console;
+mod controls;
 mod error;
 mod extract;
 mod groups;
@@ -58,7 +59,7 @@ fn routes(broker: &Arc<Broker>, host: &str) -> Router {
         .route("/api/groups/{group}/timeline", get(groups::timeline))
         .route("/api/groups/{group}/offsets", post(groups::reset))
         .route("/metrics", get(metrics::scrape))
-        .fallback(not_found)
+        .fallback(console::file)
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state(Arc::clone(broker), guard::authenticate))
         // Probes carry no password.
@@ -69,10 +70,6 @@ fn routes(broker: &Arc<Broker>, host: &str) -> Router {
 
 async fn health(State(broker): State<Arc<Broker>>) -> Json<Value> {
     Json(json!({ "status": "ok", "version": env!("CARGO_PKG_VERSION"), "cluster_id": broker.cluster_id() }))
-}
-
-async fn not_found(uri: Uri) -> HttpError {
-    HttpError::missing(format_args!("there is nothing at {}", Quoted(uri.path())))
 }
 
 async fn wrong_method(method: axum::http::Method, uri: Uri) -> HttpError {

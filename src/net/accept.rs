@@ -94,8 +94,8 @@ impl Door {
         }
         // These fail only if the client has already gone.
         let Ok(local) = socket.set_nodelay(true).and_then(|()| socket.local_addr()) else { return };
-connection.observed.set_local_port(local.port());
         let connection = broker.connect(peer, self.node, self.addresses_for(local));
+        connection.observed.set_local_port(local.port());
         let pipeline = Pipeline::new(Arc::clone(broker), connection, self.policy.sasl.clone());
         // A stopped node keeps its port, which might be taken if it were given up. This check follows `connect`, so
         // that a stop either finds the connection or is seen here.

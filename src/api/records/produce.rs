@@ -172,9 +172,9 @@ async fn write(
         return Err(ProduceError::InvalidAcks(acks));
     }
     destination.check_node(call.connection.node, acks == -1)?;
-let written = call.broker.produce(destination, batch.clone()).await?;
-call.broker.note_produced(call.connection, topic, partition, &batch);
-Ok(written)
+    let written = call.broker.produce(destination, batch.clone()).await?;
+    call.broker.note_produced(call.connection, topic, partition, &batch);
+    Ok(written)
 }
 
 fn accept(result: &mut PartitionProduceResponse, produced: Produced) {

@@ -68,7 +68,7 @@ impl Handler for ShareFetchRequest {
         }
         let bytes = found.iter().filter_map(|(_, outcome)| Some(outcome.as_ref().ok()?.batches.len())).sum();
         response.throttle_time_ms = call.charge(Quota::FetchedBytes, bytes);
-call.broker.note_fetched(call.connection, bytes);
+        call.broker.note_fetched(call.connection, bytes);
         found.into_iter().for_each(|(id, outcome)| fill(results.entry(id), outcome));
         for (topic_id, partitions) in by_topic(results.0.into_iter().map(|(id, result)| (id.topic.0, result))) {
             let topic = ShareFetchableTopicResponse::default().with_topic_id(topic_id);

@@ -11,8 +11,10 @@ use crate::observe::doctor::partitioners::Source;
 const FIRST_BATCHES: u8 = 16;
 const ONE_BATCH_IN: u32 = 4096;
 const KEYS_PER_BATCH: usize = 16;
-/// The first batches are always sampled. After them, one that is slow to decompress is not worth it.
+/// The first batches are sampled whatever their size. After them, one that is slow to decompress is not worth it.
 const CHEAP_BATCH_BYTES: usize = 64 << 10;
+/// A batch whose records take more than this is passed over.
+const ROOM_BYTES: usize = 2 << 20;
 const MAX_POSITIONS: usize = 1024;
 
 impl Broker {
@@ -45,7 +47,7 @@ impl Broker {
     }
 
     fn sample_keys(&self, connection: &Connection, topic: &LiveTopic, partition: i32, batch: &Batch) {
-        let Ok(contents) = batch.contents() else { return };
+        let Ok(contents) = batch.contents_within(ROOM_BYTES) else { return };
         // librdkafka spreads records with an empty key at random.
         let keys = contents.records().take(KEYS_PER_BATCH).filter_map(|record| record.ok()?.key);
         let keys: Vec<_> = keys.filter(|key| !key.is_empty()).collect();

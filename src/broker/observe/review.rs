@@ -26,7 +26,9 @@ impl Broker {
         let observer = &self.observer;
         loop {
             let idle_totals = observer.traffic.read();
-            observer.stirring.notified().await;
+            while !observer.is_stirred.load(Relaxed) {
+                observer.stirring.notified().await;
+            }
             observer.throughput.lock().add(clock::now().wall_ms, idle_totals);
             let (mut last_stirred, mut next_review) = (Instant::now(), Instant::now());
             while last_stirred.elapsed() < AFTERMATH || observer.is_stirred.load(Relaxed) {

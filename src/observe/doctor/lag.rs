@@ -73,7 +73,7 @@ fn describe(view: &GroupView, then: Sample, now: Sample, (written, consumed): (i
         owner.map(|who| format!(", which {who} owns")).unwrap_or_default(),
     );
     let fix = if consumed > 0 {
-        "Process faster, or add members, and partitions for them. If single polls are slow, raise max.poll.records."
+        "Process faster, or add members, and partitions for them (ottla topics alter TOPIC --partitions N)."
     } else {
         "Check that the consumer polls, is not paused, and commits: set enable.auto.commit=true, or commit yourself."
     };

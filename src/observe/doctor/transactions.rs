@@ -24,7 +24,7 @@ pub fn blocking(
     let places = blocked.iter().map(|it| format!("offset {} of {}-{}", it.stable_offset, it.topic, it.partition));
     let evidence = format!(
         "Transaction {}{} has been open for {} s. Consumers with isolation.level=read_committed are blocked at {}, \
-         with {} records behind it.",
+         which is {} short of the end.",
         Quoted(&transaction.transactional_id),
         client_id.map(|id| format!(" of client {}", Quoted(id))).unwrap_or_default(),
         open_ms / 1000,

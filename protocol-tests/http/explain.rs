@@ -1,0 +1,107 @@
+//! `ottla groups explain`.
+
+use super::*;
+
+fn rebalances(site: &Site) -> Value {
+    let output = ottla(&site.broker, &["groups", "explain", "billing", "--json"]);
+    serde_json::from_slice::<Value>(&output.stdout).unwrap()["rebalances"].take()
+}
+
+fn moves(rebalance: &Value) -> [Value; 3] {
+    ["partition", "from", "to"].map(|field| each(&rebalance["moved"], field))
+}
+
+#[test]
+fn an_eager_rebalance_says_whom_it_waits_for_and_then_what_it_stopped() {
+    let site = Site::start(&[]);
+    let topic = site.broker.client().create_named_topic("orders", 3, &[]);
+    let mut first = sole_member(&site, "first", &topic, &[0, 1, 2]);
+    let mut second = site.member("second", &topic);
+    second.send_join();
+    first.wait_for_rebalance();
+    let stuck = ottla(&site.broker, &["groups", "explain", "billing"]).stdout;
+    assert_holds(stuck, &["waiting  for member 'first'", "to join again", "Kafka would have waited up to 3.0 s"]);
+
+    first.send_join();
+    assign(&topic, [(&mut first, &[0, 1]), (&mut second, &[2])]);
+    second.leave().unwrap();
+    first.send_join();
+    assign(&topic, [(&mut first, &[0, 1, 2])]);
+    let all = rebalances(&site);
+    assert_eq!(each(&all, "cause"), json!(["joined", "joined", "left"]));
+    assert_eq!(each(&all, "client_id"), json!(["first", "second", "second"]));
+    assert_eq!(moves(&all[1]), [json!([2]), json!(["first"]), json!(["second"])]);
+    assert_eq!((&all[1]["paused"], &all[1]["phases"][0]["waited_for"]), (&json!(2), &json!("first")));
+    assert!(all[1]["duration_ms"].as_i64() >= all[1]["moved"][0]["unowned_ms"].as_i64().or(Some(i64::MAX)));
+}
+
+fn join_keeping(member: &mut Member, topic: &Topic, partitions: &[i32]) {
+    let owned = consumer_protocol_subscription::TopicPartition::default().with_topic(topic.name.clone());
+    let subscription = ConsumerProtocolSubscription::default().with_topics(vec![topic.name.0.clone()]);
+    let subscription = subscription.with_owned_partitions(vec![owned.with_partitions(partitions.into())]);
+    member.join.protocols = vec![protocol("cooperative-sticky", with_version(1, &subscription))];
+    member.send_join();
+}
+
+#[test]
+fn the_two_rounds_of_a_cooperative_rebalance_are_one_entry_that_stops_only_what_moves() {
+    let site = Site::start(&[]);
+    let topic = site.broker.client().create_topic(3);
+    let [mut first, mut second] = ["first", "second"].map(|name| site.member(name, &topic));
+    join_keeping(&mut first, &topic, &[]);
+    assign(&topic, [(&mut first, &[0, 1, 2])]);
+    join_keeping(&mut second, &topic, &[]);
+    first.wait_for_rebalance();
+    join_keeping(&mut first, &topic, &[0, 1, 2]);
+    assign(&topic, [(&mut first, &[0, 1]), (&mut second, &[])]);
+    join_keeping(&mut first, &topic, &[0, 1]);
+    second.wait_for_rebalance();
+    join_keeping(&mut second, &topic, &[]);
+    assign(&topic, [(&mut first, &[0, 1]), (&mut second, &[2])]);
+
+    let all = rebalances(&site);
+    assert_eq!((each(&all, "cause"), &all[1]["paused"]), (json!(["joined", "joined"]), &json!(0)));
+    assert_eq!(each(&all[1]["phases"], "name"), json!(["join", "sync", "join", "sync"]));
+    assert_eq!(moves(&all[1]), [json!([2]), json!(["first"]), json!(["second"])]);
+    let spans = each(&site.get("/api/groups/billing/timeline")["lanes"], "spans");
+    assert_eq!([0, 1, 2].map(|lane| spans[lane].as_array().unwrap().len()), [1, 1, 2]);
+}
+
+#[test]
+fn the_consumer_protocol_is_explained_too() {
+    let site = Site::start(&[]);
+    let mut client = site.broker.client();
+    let topic = client.create_topic(2);
+    let [mut first, mut second] = [(); 2].map(|()| Consumer::new(&site.broker, &text("billing"), &[&topic]));
+    settle([&mut first], 2);
+    settle([&mut first, &mut second], 2);
+    client.grow_topic(&topic, 4).unwrap();
+    settle([&mut first, &mut second], 4);
+    let all = rebalances(&site);
+    assert_eq!(each(&all, "cause"), json!(["joined", "joined", "partitions-changed"]));
+    assert_eq!([0, 1, 2].map(|place| all[place]["moved"].as_array().unwrap().len()), [2, 1, 2]);
+}
+
+#[test]
+fn a_static_members_return_is_shown_and_an_unknown_group_is_missing() {
+    let site = Site::start(&[]);
+    let topic = site.broker.client().create_topic(1);
+    assert_eq!(ottla(&site.broker, &["groups", "explain", "a/b c"]).status.code(), Some(4));
+    let mut member = site.member("worker", &topic).instance("one");
+    member.send_join();
+    assign(&topic, [(&mut member, &[0])]);
+    site.member("worker", &topic).instance("one").join();
+    assert_eq!(each(&rebalances(&site), "cause"), json!(["joined", "static-return"]));
+}
+
+#[test]
+fn a_changed_subscription_and_an_expired_session_are_named() {
+    let site = Site::start(&["--test-controls"]);
+    let [old, new] = [(); 2].map(|()| site.broker.client().create_topic(1));
+    let mut member = sole_member(&site, "worker", &old, &[0]).subscribed_to(&new);
+    member.send_join();
+    assign(&new, [(&mut member, &[0])]);
+    site.call("POST", "/api/clock/advance", &json!({ "clock": "sessions", "duration_ms": FOREVER_MS }).to_string());
+    member.client.wait_for_group(&text("billing"), "Empty", 0);
+    assert_eq!(each(&rebalances(&site), "cause"), json!(["joined", "subscription-changed", "session-expired"]));
+}

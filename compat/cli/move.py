@@ -25,11 +25,11 @@ ODD_RECORDS = r"""
 
 def start_kafka(run: Run) -> dict[str, Process]:
     """Three brokers by address, of which the first is also the controller."""
+    # The first download must not count against the nodes' time to start.
+    builds.kafka_jars()
     with ExitStack() as held:
         listeners = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(4)]
         controller, *ports = [listener.getsockname()[1] for listener in listeners]
-    # The first download must not count against the nodes' time to start.
-    builds.kafka_jars()
     nodes = {}
     for node, port in enumerate(ports, 1):
         settings = {

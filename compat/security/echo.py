@@ -30,6 +30,9 @@ def outcome(settings: dict[str, Any], topic: str, duration_s: float) -> str:
             while not events:
                 producer.poll(0.1)
             error, written = events.pop(0)
+            # librdkafka reports the broker's alert as a transport error if it is writing when that arrives.
+            if error and "SSL alert number" in error.str():
+                return "rejected"
             if error:
                 return OUTCOMES.get(error.code(), str(error))
             if consumer is None:

@@ -1,5 +1,8 @@
 """Small applications on librdkafka, and the broker's JSON API."""
 
+# What it imports is installed only in the environment that runs this program.
+# mypy: disable-error-code="import-untyped,import-not-found"
+
 import json
 import sys
 import threading

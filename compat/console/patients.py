@@ -1,5 +1,8 @@
 """Makes each mistake that takes a real client or real time, and waits for the doctor to name it."""
 
+# What it imports is installed only in the environment that runs this program.
+# mypy: disable-error-code="import-untyped,import-not-found"
+
 import os
 import socket
 import threading

@@ -1,5 +1,8 @@
 """Uses every page of the console as a person would, and saves a picture of each."""
 
+# What it imports is installed only in the environment that runs this program.
+# mypy: disable-error-code="import-untyped,import-not-found"
+
 import json
 import sys
 import time

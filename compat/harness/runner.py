@@ -120,7 +120,7 @@ def main() -> int:
     try:
         if options.timings:
             modes = [True] if options.kafka or options.strict else [False, True]
-            results = [result for strict in modes for result in timings.report(Target(folder, ottla, strict), timed)]
+            results = timings.report([Target(folder, ottla, strict) for strict in modes], timed)
         else:
             with ThreadPoolExecutor(options.jobs) as pool:
                 results = list(pool.map(partial(play, Target(folder, ottla, options.strict)), scenarios))

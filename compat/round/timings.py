@@ -17,7 +17,7 @@ SAMPLE_COUNT, SLOW_SAMPLE_S = 20, 3.0
 # Just over the usual heartbeat interval, so that a heartbeat is in flight if the broker holds them.
 IDLE_S = 3.3
 # Where a rebalance falls between two heartbeats is chance.
-REBALANCE_COUNT = 3
+REPETITIONS = 3
 COLUMNS = ("first join", "commits/s", "longest pause", "second join", "close", "takeover", "restart")
 
 
@@ -112,29 +112,37 @@ class Trial:
         self.game.wait_until_consumed()
 
 
-def report(target: Target, clients: list[Client]) -> list[bool]:
-    """Prints a table, with times in seconds, and returns whether each client came through."""
-    trials = [Trial(client, target) for client in clients]
-    for step in (
-        Trial.start,
-        Trial.warm_up,
-        Trial.join_first,
-        Trial.commit_each_record,
-        *[Trial.join_second, Trial.leave] * REBALANCE_COUNT,
-        Trial.restart,
-    ):
-        # Clients take turns at the processor, but a rebalance is mostly a wait, and with Kafka's timing a long one.
-        at_once = 1 if step == Trial.commit_each_record else len(trials) + 1 if target.strict else 3
-        with ThreadPoolExecutor(at_once) as pool:
-            for trial in trials:
-                pool.submit(trial.take, step)
-    for trial in trials:
+def take_together(step: Callable[[Trial], None], trials: list[Trial], at_once: int) -> None:
+    with ThreadPoolExecutor(max(at_once, 1)) as pool:
+        for trial in trials:
+            pool.submit(trial.take, step)
+
+
+def report(targets: list[Target], clients: list[Client]) -> list[bool]:
+    """Prints a table for each target, with times in seconds, and returns whether each client came through."""
+    by_target = [[Trial(client, target) for client in clients] for target in targets]
+    by_client = [trial for trials in zip(*by_target, strict=True) for trial in trials]
+
+    def take(*steps: Callable[[Trial], None]) -> None:
+        # A rebalance is mostly a wait, and with Kafka's timing a long one that all can share.
+        for target, trials in zip(targets, by_target, strict=True):
+            for step in steps:
+                take_together(step, trials, len(trials) if target.strict else 3)
+
+    take(Trial.start, Trial.warm_up, Trial.join_first)
+    # A client's modes take turns, so that a change in the machine's load meets them alike.
+    take_together(Trial.commit_each_record, by_client * REPETITIONS, 1)
+    take(*[Trial.join_second, Trial.leave] * REPETITIONS, Trial.restart)
+    for trial in by_client:
         trial.run.close()
         print(trial.failure or "", end="")
+    for target, trials in zip(targets, by_target, strict=True):
+        print_table("Kafka" if target.ottla is None else "ottla --strict" if target.strict else "ottla", trials)
+    return [trial.failure is None for trial in by_client]
 
-    title = "Kafka" if target.ottla is None else "ottla --strict" if target.strict else "ottla"
+
+def print_table(title: str, trials: list[Trial]) -> None:
     rows = [[trial.client.name, *map(trial.cell, COLUMNS)] for trial in trials]
     for name, *cells in [[title, *COLUMNS], ["---"] * (len(COLUMNS) + 1), *rows]:
         print(f"| {name:<33} |", *(f"{cell:>{len(title) + 2}} |" for cell, title in zip(cells, COLUMNS, strict=True)))
     print(flush=True)
-    return [trial.failure is None for trial in trials]

@@ -80,6 +80,8 @@ fn the_consumer_protocol_is_explained_too() {
     let all = rebalances(&site);
     assert_eq!(each(&all, "cause"), json!(["joined", "joined", "partitions-changed"]));
     assert_eq!([0, 1, 2].map(|place| all[place]["moved"].as_array().unwrap().len()), [2, 1, 2]);
+    let for_people = ottla(&site.broker, &["groups", "explain", "billing"]).stdout;
+    assert_holds(for_people, &[":0,1 from nobody to 'protocol-tests'", "from member 'protocol-tests' (id ..."]);
 }
 
 #[test]

@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 use clap::Args;
+use indexmap::IndexMap;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::http::{Api, segment};
 use super::output::{Output, counted, join, printable};
-use crate::group::Wait;
 use crate::group::explain::{Move, Phase, Rebalance};
+use crate::group::{Id, Wait, Who};
 use crate::http::Explanation;
 use crate::model::Quoted;
 
@@ -72,20 +73,12 @@ fn outcome(rebalance: &Rebalance, duration_ms: i64, row: &mut impl FnMut(&str, S
     if !phases.is_empty() {
         row("phases", join(phases.iter().map(phase), ", "));
     }
-    let is_alike = |one: &Move, other: &Move| {
-        (&one.topic, &one.from_member_id, &one.to_member_id, one.unowned_ms)
-            == (&other.topic, &other.from_member_id, &other.to_member_id, other.unowned_ms)
-    };
-    let mut runs = moved.chunk_by(is_alike);
-    for run in runs.by_ref().take(SHOWN_MOVES) {
-        let Move { topic, from, to, unowned_ms, .. } = &run[0];
-        let [from, to] =
-            [from, to].map(|client| client.as_deref().map_or("nobody".into(), |it| Quoted(it).to_string()));
-        let unowned =
-            unowned_ms.map(|unowned_ms| format!(", unowned for {}", duration(unowned_ms))).unwrap_or_default();
-        row("moved", format!("{topic}:{} from {from} to {to}{unowned}", join(run.iter().map(|it| it.partition), ",")));
+    let mut routes = IndexMap::<_, Vec<_>>::new();
+    for one in moved {
+        routes.entry((&one.topic, &one.from_member_id, &one.to_member_id)).or_default().push(one);
     }
-    if let rest @ 1.. = runs.map(<[Move]>::len).sum() {
+    routes.values().take(SHOWN_MOVES).for_each(|route| row("moved", describe_route(route)));
+    if let rest @ 1.. = routes.values().skip(SHOWN_MOVES).map(Vec::len).sum() {
         row("moved", format!("{rest} more, which --json lists"));
     }
     if *paused > 0 {
@@ -101,6 +94,20 @@ fn outcome(rebalance: &Rebalance, duration_ms: i64, row: &mut impl FnMut(&str, S
         };
         row("skipped", format!("Kafka would have waited up to {} {reason}", duration(*wait_ms)));
     }
+}
+
+/// Partitions of one topic that went from one member to another.
+fn describe_route(route: &[&Move]) -> String {
+    let Move { topic, from, to, from_member_id, to_member_id, .. } = route[0];
+    let name = |client_id: &Option<Id>, member_id: &Option<Id>| match client_id.clone().zip(member_id.clone()) {
+        None => "nobody".into(),
+        Some((client_id, member_id)) if from == to => Who { client_id, member_id, instance_id: None }.to_string(),
+        Some((client_id, _)) => Quoted(&client_id).to_string(),
+    };
+    let (from, to) = (name(from, from_member_id), name(to, to_member_id));
+    let longest_ms = route.iter().filter_map(|it| it.unowned_ms).max();
+    let unowned = longest_ms.map(|longest_ms| format!(", unowned for {}", duration(longest_ms))).unwrap_or_default();
+    format!("{topic}:{} from {from} to {to}{unowned}", join(route.iter().map(|it| it.partition), ","))
 }
 
 fn duration(milliseconds: i64) -> String {

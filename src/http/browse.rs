@@ -75,18 +75,20 @@ impl Browse<'_> {
             let mut first_dropped = None;
             if self.newest_first {
                 let (start, mut bytes, mut matches) = (limit.max(*position - window), 0, VecDeque::new());
-                let mut next = start;
+                let (mut next, mut reads) = (start, 0);
                 while next < *position {
                     let read = self.topic.scan(partition, next..*position, |record, fate| {
                         matches.extend(self.keep(&name, record, fate));
                     })?;
-                    (next, bytes) = (read.0, bytes + read.1);
+                    (next, bytes, reads) = (read.0, bytes + read.1, reads + 1);
                     matches.make_contiguous().reverse();
                     self.trim(&mut matches, |dropped| first_dropped = first_dropped.max(Some(self.before(dropped))));
                     matches.make_contiguous().reverse();
                 }
                 found.extend(matches.into_iter().rev());
-                (*position, window) = (start, if bytes < WINDOW_BYTES { window.saturating_mul(2) } else { window });
+                // A window within one large batch pays for all of it.
+                let growth = if reads == 1 { 8 } else { 1 + i64::from(bytes < WINDOW_BYTES) };
+                (*position, window) = (start, window.saturating_mul(growth));
             } else {
                 let keep = |record: Record<'_>, fate| {
                     // One more than fits tells where the page ends.

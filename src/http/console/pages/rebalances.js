@@ -75,19 +75,21 @@ export function rebalances(route) {
 
 function entry(rebalance, { nowMs, waiting_for: awaited }) {
   const isOver = rebalance.ended_us !== null;
-  const client = (id) => (id == null ? muted("nobody") : html("b", id));
+  const client = (id, memberId) =>
+    id == null ? muted("nobody") : [html("b", id), memberId && muted(` ${memberId.slice(-4)}`)];
   const lines = (items, draw) => items.length > 0 && items.map((item) => html("", draw(item)));
   const moves = [
     ...Map.groupBy(rebalance.moved, (move) => JSON.stringify([move.from_member_id, move.to_member_id])).values(),
   ];
   const move = (same) => {
+    const { from, to, from_member_id: fromMember, to_member_id: toMember } = same[0];
     const unowned = same.filter((each) => each.unowned_ms !== null).map((each) => each.unowned_ms);
     return [
       partitions(same),
       ": ",
-      client(same[0].from),
+      client(from, from === to && fromMember),
       " → ",
-      client(same[0].to),
+      client(to, from === to && toMember),
       unowned.length > 0 && muted(`, unowned for ${duration(Math.max(...unowned))}`),
     ];
   };

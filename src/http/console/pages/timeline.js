@@ -64,7 +64,7 @@ export function timeline({ owners, lanes: allLanes, all, start, end, nowUs, widt
       svg("rect.track", { x: left, y, width: width - left, height, rx: 3 }),
       gaps(lane, bands).map(([fromUs, untilUs]) =>
         svg(
-          "rect.gap",
+          pitch < 8 ? "rect.gap.thin" : "rect.gap",
           { x: x(fromUs), y, width: Math.max(2, x(untilUs) - x(fromUs)), height },
           svg("title", `${lane.name} had no owner for ${duration((untilUs - fromUs) / 1000)}`),
         ),

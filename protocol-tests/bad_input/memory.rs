@@ -153,3 +153,42 @@ fn millions_of_empty_items_are_refused() {
     broker.expect_log(&["a request may hold"]);
     expect_bounded_memory(&mut broker);
 }
+
+#[test]
+fn a_request_about_a_great_many_partitions_is_answered_in_its_turn() {
+    let mut broker = Broker::ottla(&[]);
+    let mut witness = Witness::new(&broker);
+    let request = fetch_request(&witness.topic, &Vec::from_iter((0..20_000).map(|partition| (partition, 0))));
+    let mut clients = [(); 3].map(|()| broker.client());
+    clients.iter_mut().for_each(|client| client.send(12, &request));
+    witness.is_served();
+    for client in &mut clients {
+        assert_eq!(client.receive::<FetchRequest>().responses[0].partitions.len(), 20_000);
+    }
+    expect_bounded_memory(&mut broker);
+}
+
+#[test]
+fn a_small_request_cannot_ask_for_a_huge_reply() {
+    let mut broker = Broker::ottla(&[]);
+    let mut member = Member::new(&broker, &unique("group"));
+    member.join.protocols = vec![protocol("range", vec![0; 1_000_000].into())];
+    let [mut member] = stable([member]);
+    let group = member.group();
+    let describe = |times| DescribeGroupsRequest::default().with_groups(vec![group.clone(); times]);
+    assert_eq!(member.client.call(5, &describe(3)).groups.len(), 3);
+    member.client.send(5, &describe(1000));
+    member.client.expect_closed();
+    broker.expect_log(&["the reply would be over"]);
+    expect_bounded_memory(&mut broker);
+}
+
+#[test]
+fn a_batch_that_needs_more_room_than_it_first_gets_is_stored() {
+    let broker = Broker::ottla(&["--no-sync"]);
+    let mut client = broker.client();
+    let topic = client.create_topic(1);
+    for (offset, codec) in (0..).zip(&Codec::ALL[1..]) {
+        assert_eq!(client.produce(&topic, 0, &Batch::of([vec![0; 4_200_000]]).compressed(*codec)), Ok(offset));
+    }
+}

@@ -9,6 +9,7 @@ use kafka_protocol::messages::ApiKey;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use super::heavy::Weight;
 use super::wire::FILE_PLACEHOLDER;
 use crate::broker::{Broker, Connection, Identity, Payload};
 use crate::disk::FileSlice;
@@ -27,7 +28,7 @@ pub struct Pipeline {
     arrived_other_than_fetch: AtomicU64,
     arrival: Notify,
     released: AtomicU64,
-    /// Whether the request that started last is of a kind that overlaps, and has not yet let the next one start.
+    /// Whether the request that started last has yet to be done with its frame.
     writing: AtomicBool,
 }
 
@@ -62,7 +63,7 @@ impl Pipeline {
         self.writing.store(writing, Ordering::Relaxed);
     }
 
-    /// Whether a request that has started may still need the records in its frame.
+    /// Whether a request that has started may still need its frame.
     pub fn is_writing(&self) -> bool {
         self.writing.load(Ordering::Relaxed)
     }
@@ -101,6 +102,7 @@ pub struct Call<'a> {
     pub(super) pipeline: &'a Pipeline,
     sequence: u64,
     pub(super) delivery: Mutex<Delivery>,
+    pub(super) weight: Mutex<Weight>,
     /// Set if a fault may bear on the request.
     pub(super) strikes: Option<Box<Mutex<Strikes>>>,
 }
@@ -111,7 +113,18 @@ impl<'a> Call<'a> {
         let delivery = Mutex::new(Delivery::Send(Vec::new()));
         let (client_id, identity) = (connection.identify(client_id), connection.identity());
         let strikes = broker.faults_for(key, &client_id).map(|strikes| Box::new(Mutex::new(strikes)));
-        Self { broker, connection, version, client_id, identity, pipeline, sequence, delivery, strikes }
+        Self {
+            broker,
+            connection,
+            version,
+            client_id,
+            identity,
+            pipeline,
+            sequence,
+            delivery,
+            weight: Mutex::default(),
+            strikes,
+        }
     }
 
     /// Ends when another request has arrived behind this one, or none ever will.

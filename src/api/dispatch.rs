@@ -9,6 +9,7 @@ use kafka_protocol::messages::{ApiKey, ApiVersionsRequest, RequestHeader, Respon
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion};
 
 use super::call::Delivery;
+use super::heavy::MAX_LIGHT_FIELDS;
 use super::registry::APIS;
 use super::wire;
 use super::{Call, Handler, Pipeline, Reply, api_versions};
@@ -61,14 +62,8 @@ impl Incoming {
     pub const MIN_BYTES: usize = 8;
 
     /// Judges a request of `size` bytes by its first [`Self::MIN_BYTES`], so that a hopeless one is not read.
-    /// Gives the memory to set aside for it.
-    pub fn admit(start: &[u8], size: usize) -> Result<usize, Refusal> {
-        /// Records stay in their frame, but a byte of anything else can grow to this many when it is decoded. That
-        /// lasts only a moment, so it matters only for frames that are large already.
-        const GROWTH: usize = 32;
-        const LARGE_BYTES: usize = 256 << 10;
-        let may_grow = find(start, size)?.0.key != ApiKey::Produce as i16 && size > LARGE_BYTES;
-        Ok(if may_grow { size * GROWTH } else { size })
+    pub fn admit(start: &[u8], size: usize) -> Result<(), Refusal> {
+        find(start, size).map(drop)
     }
 
     pub fn arrive(frame: Bytes, pipeline: &Pipeline) -> Result<Self, Refusal> {
@@ -120,35 +115,52 @@ fn start<H: Handler + 'static>(incoming: Incoming, pipeline: &Pipeline) -> Runni
         if !H::BEFORE_LOGIN && pipeline.session.as_ref().is_some_and(|it| !it.lock().is_valid(Instant::now())) {
             return Reply::Close(not_logged_in(H::KEY, pipeline));
         }
-        let request = match H::decode_request(&mut frame, version) {
-            Ok(request) => request,
-            Err(error) => return unreadable(H::KEY, version, &frame, &error),
-        };
-        let correlation_id = header.correlation_id;
-        drop((header, frame));
-        call.broker.note_request(call.connection, request.purpose());
-
-        let response = if call.loses_request() {
-            H::Response::default()
-        } else if !H::BEFORE_LOGIN && call.broker.has_quotas() {
-            Box::pin(call.throttled(request.handle(&call))).await
-        } else {
-            request.handle(&call).await
-        };
-        if call.strikes.is_some() {
-            Box::pin(call.suffer_faults()).await;
-        }
-        call.broker.note_latency(H::KEY, started.elapsed());
-        call.note_failures(H::KEY, &response);
-        match call.delivery.into_inner() {
-            Delivery::Send(files) => encode::<H>(&response, correlation_id, version, files),
-            Delivery::Discard => Reply::Send(Vec::new()),
-            Delivery::Close(reason) => Reply::Close(reason),
-            Delivery::SendAndClose(reason) => {
-                Reply::SendAndClose(encode::<H>(&response, correlation_id, version, Vec::new()).into_parts().0, reason)
+        let (correlation_id, mut light) = (header.correlation_id, frame.rest(MAX_LIGHT_FIELDS));
+        match H::decode_request(&mut light, version) {
+            Ok(request) => {
+                drop((header, frame, light));
+                answer(request, &call, correlation_id, started).await
+            }
+            Err(error) if !light.is_limiting() => unreadable(H::KEY, version, &light, &error),
+            Err(_) => {
+                drop((header, light));
+                let call = &call;
+                let decode_and_answer = async move {
+                    let request = H::decode_request(&mut frame, version);
+                    let request = request.map_err(|error| unreadable(H::KEY, version, &frame, &error));
+                    drop(frame);
+                    match request {
+                        Ok(request) => answer(request, call, correlation_id, started).await,
+                        Err(refusal) => refusal,
+                    }
+                };
+                Box::pin(call.run_heavy(decode_and_answer)).await
             }
         }
     })
+}
+
+async fn answer<H: Handler>(request: H, call: &Call<'_>, correlation_id: i32, started: Instant) -> Reply {
+    call.broker.note_request(call.connection, request.purpose());
+    let response = if call.loses_request() {
+        H::Response::default()
+    } else if !H::BEFORE_LOGIN && call.broker.has_quotas() {
+        Box::pin(call.throttled(request.handle(call))).await
+    } else {
+        request.handle(call).await
+    };
+    if call.strikes.is_some() {
+        Box::pin(call.suffer_faults()).await;
+    }
+    call.broker.note_latency(H::KEY, started.elapsed());
+    call.note_failures(H::KEY, &response);
+    let encode = |files| encode::<H>(&response, correlation_id, call.version, files);
+    match std::mem::replace(&mut *call.delivery.lock(), Delivery::Discard) {
+        Delivery::Send(files) => encode(files),
+        Delivery::Discard => Reply::Send(Vec::new()),
+        Delivery::Close(reason) => Reply::Close(reason),
+        Delivery::SendAndClose(reason) => Reply::SendAndClose(encode(Vec::new()).into_parts().0, reason),
+    }
 }
 
 fn not_logged_in(key: i16, pipeline: &Pipeline) -> String {

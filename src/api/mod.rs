@@ -10,6 +10,7 @@ mod errors;
 mod failures;
 mod faults;
 mod groups;
+mod heavy;
 mod offsets;
 mod records;
 mod registry;

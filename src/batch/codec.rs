@@ -10,6 +10,7 @@ use super::BatchError;
 
 /// The most that one batch may decompress to.
 pub const MAX_DECOMPRESSED_BYTES: usize = 100 << 20;
+const SMALL_OUTPUT_BYTES: usize = 2 << 20;
 
 /// Java wraps snappy blocks in this framing: a magic, two versions, then each block behind its length.
 const SNAPPY_FRAME_HEADER: &[u8] = b"\x82SNAPPY\0\0\0\0\x01\0\0\0\x01";
@@ -76,10 +77,22 @@ fn check_cap(size: usize, max_bytes: usize) -> io::Result<()> {
     if size > max_bytes { Err(io::ErrorKind::QuotaExceeded.into()) } else { Ok(()) }
 }
 
+/// Allocators keep freed buffers of a few megabytes for each thread, but hand the largest back to the system, which
+/// supplies only the pages that are used. So output that is not small gets the largest buffer.
+fn make_room(output: &mut Vec<u8>, size: usize) {
+    if size > SMALL_OUTPUT_BYTES {
+        output.reserve_exact(MAX_DECOMPRESSED_BYTES + 1 - output.len());
+    }
+}
+
 fn read_capped(decoder: impl Read, compressed_bytes: usize, max_bytes: usize) -> io::Result<Vec<u8>> {
     const TYPICAL_RATIO: usize = 4;
-    let mut output = Vec::with_capacity((compressed_bytes * TYPICAL_RATIO).min(max_bytes));
-    decoder.take(max_bytes as u64 + 1).read_to_end(&mut output)?;
+    let mut output = Vec::with_capacity((compressed_bytes * TYPICAL_RATIO).min(SMALL_OUTPUT_BYTES));
+    let mut decoder = decoder.take(max_bytes as u64 + 1);
+    if decoder.by_ref().take(SMALL_OUTPUT_BYTES as u64).read_to_end(&mut output)? == SMALL_OUTPUT_BYTES {
+        make_room(&mut output, max_bytes + 1);
+        decoder.read_to_end(&mut output)?;
+    }
     check_cap(output.len(), max_bytes)?;
     Ok(output)
 }
@@ -106,10 +119,13 @@ fn compress_lz4(input: &[u8]) -> io::Result<Vec<u8>> {
 
 /// Streaming keeps a second copy of the output, up to the frame's window, so large output is made in one piece.
 fn decompress_zstd(input: &[u8], max_bytes: usize) -> io::Result<Vec<u8>> {
-    const MAX_STREAMED_BYTES: usize = 4 << 20;
-    match stream_zstd(input, max_bytes.min(MAX_STREAMED_BYTES)) {
-        Err(error) if error.kind() == io::ErrorKind::QuotaExceeded && max_bytes > MAX_STREAMED_BYTES => {
-            zstd::bulk::decompress(input, max_bytes).map_err(|_| error)
+    match stream_zstd(input, max_bytes.min(SMALL_OUTPUT_BYTES)) {
+        Err(error) if error.kind() == io::ErrorKind::QuotaExceeded && max_bytes > SMALL_OUTPUT_BYTES => {
+            // Zeroed pages cost nothing until they are written.
+            let mut output = vec![0; MAX_DECOMPRESSED_BYTES];
+            let size = zstd::bulk::decompress_to_buffer(input, &mut output[..max_bytes]).map_err(|_| error)?;
+            output.truncate(size);
+            Ok(output)
         }
         outcome => outcome,
     }
@@ -133,6 +149,7 @@ fn decompress_snappy(mut input: &[u8], max_bytes: usize) -> io::Result<Vec<u8>> 
         let start = output.len();
         let end = start.saturating_add(snap::raw::decompress_len(block)?);
         check_cap(end, max_bytes)?;
+        make_room(&mut output, end);
         output.resize(end, 0);
         snap::raw::Decoder::new().decompress(block, &mut output[start..])?;
         Ok(())

@@ -35,7 +35,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
-use tokio::sync::{Notify, SetOnce};
+use tokio::sync::{Notify, Semaphore, SetOnce};
 
 pub use browse::Fate;
 pub use catalog::{LiveTopic, TopicRef};
@@ -94,6 +94,8 @@ pub struct Broker {
     catalog: RwLock<Catalog>,
     access: Access,
     decompression: Decompression,
+    /// Held by the one request at a time that may use much memory.
+    pub heavy_turn: Arc<Semaphore>,
     syncer: Syncer,
     cleanup: Arc<Schedule>,
     connections: Connections,
@@ -127,6 +129,7 @@ impl Broker {
             catalog: RwLock::default(),
             access: Access::new(policy),
             decompression: Decompression::default(),
+            heavy_turn: Arc::new(Semaphore::new(1)),
             syncer: Syncer::default(),
             connections: Connections::default(),
             fetch_sessions: Mutex::default(),

@@ -90,6 +90,7 @@ fn layered(start: &Settings, cluster: &Overrides, node: &Overrides) -> Settings 
     let layers = Layers { node: node.clone(), cluster: cluster.clone(), start: start.layers.start.clone() };
     Settings {
         strict: start.strict,
+        host_addresses: start.host_addresses.clone(),
         extra_nodes: start.extra_nodes,
         test_controls: start.test_controls,
         ..Settings::from_layers(layers)

@@ -118,6 +118,11 @@ impl Settings {
         advertised.into_iter().find(|(name, _)| name == listener).map(|(_, address)| address)
     }
 
+    /// The host to tell a client of a listener that advertises none and is open on every interface.
+    pub fn host_reached(&self, local: IpAddr, peer: IpAddr) -> String {
+        if self.host_addresses.contains(&peer) { "localhost".into() } else { local.to_string() }
+    }
+
     /// The entries of a list that somebody set, without the controllers, which are never opened.
     fn for_clients(&self, key: &'static str) -> Result<Vec<(String, Endpoint)>, ConfigError> {
         let mut entries = parse_list(self.layers.get(key).unwrap_or_default())

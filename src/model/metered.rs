@@ -5,8 +5,8 @@ use std::ops::Range;
 use bytes::{Buf, Bytes};
 use kafka_protocol::protocol::buf::{ByteBuf, NotEnoughBytesError};
 
-/// The most values that one request may hold. A Fetch of 100,000 partitions has about 700,000.
-pub const MAX_FIELDS: usize = 1_000_000;
+/// The most values that one request may hold. A Fetch of 50,000 partitions has about 350,000.
+pub const MAX_FIELDS: usize = 400_000;
 
 /// A frame that seems to end after [`MAX_FIELDS`] reads.
 ///
@@ -20,6 +20,11 @@ pub struct Metered {
 impl Metered {
     pub fn new(bytes: Bytes) -> Self {
         Self { bytes, fields_left: MAX_FIELDS }
+    }
+
+    /// The same bytes from here on, with a limit of their own.
+    pub fn rest(&self, max_fields: usize) -> Self {
+        Self { bytes: self.bytes.clone(), fields_left: max_fields }
     }
 
     /// Whether the limit, and not the frame's end, is what decoding would run into.

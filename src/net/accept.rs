@@ -94,7 +94,7 @@ impl Door {
         }
         // These fail only if the client has already gone.
         let Ok(local) = socket.set_nodelay(true).and_then(|()| socket.local_addr()) else { return };
-        let connection = broker.connect(peer, self.node, self.addresses_for(local));
+        let connection = broker.connect(peer, self.node, self.addresses_for(local, peer));
         connection.observed.set_local_port(local.port());
         let pipeline = Pipeline::new(Arc::clone(broker), connection, self.policy.sasl.clone());
         // A stopped node keeps its port, which might be taken if it were given up. This check follows `connect`, so
@@ -106,11 +106,12 @@ impl Door {
     }
 
     /// Where a client that came in on `local` is told to find each node. The setting can change while running.
-    fn addresses_for(&self, local: SocketAddr) -> BTreeMap<i32, Endpoint> {
+    fn addresses_for(&self, local: SocketAddr, peer: SocketAddr) -> BTreeMap<i32, Endpoint> {
         let (_, first) = self.bound.first_key_value().expect("there is a node");
-        let told = self.network.broker.settings().advertised(&self.name).filter(|_| !self.is_private);
+        let settings = self.network.broker.settings();
+        let told = settings.advertised(&self.name).filter(|_| !self.is_private);
         let told = told.unwrap_or_else(|| first.clone());
-        let host = if told.is_every_interface() { local.ip().to_string() } else { told.host };
+        let host = if told.is_every_interface() { settings.host_reached(local.ip(), peer.ip()) } else { told.host };
         // Where ports are mapped, as a container's are, the other nodes' are taken to follow the first's.
         let port = |place: u16, bound: &Endpoint| {
             if told.port == 0 || told.port == first.port { bound.port } else { told.port.saturating_add(place) }

@@ -35,8 +35,8 @@ pub fn size(prefix: [u8; SIZE_BYTES], least: usize, limit: i32, setting: &'stati
     })
 }
 
-/// The memory that a request of `size` bytes needs, of which `start` has arrived.
-pub fn admit(start: &[u8], size: usize, pipeline: &Pipeline) -> Result<usize, FrameError> {
+/// Refuses a hopeless request of `size` bytes, of which `start` has arrived.
+pub fn admit(start: &[u8], size: usize, pipeline: &Pipeline) -> Result<(), FrameError> {
     Ok(Incoming::admit(start, size).inspect_err(|_| note_client_id(start, pipeline))?)
 }
 

@@ -136,8 +136,8 @@ impl<'a> Inbox<'a> {
             let received = &self.buffer[SIZE_BYTES..];
             if received.len() < size {
                 if received.len() >= Incoming::MIN_BYTES {
-                    let needed_bytes = frame::admit(received, size, pipeline)?;
-                    self.needed_bytes = if size > self.read_bytes { needed_bytes } else { 0 };
+                    frame::admit(received, size, pipeline)?;
+                    self.needed_bytes = if size > self.read_bytes { size } else { 0 };
                     self.missing_bytes = size - received.len();
                 }
                 break;

@@ -40,6 +40,9 @@ impl Handler for DescribeConfigsRequest {
             response
                 .results
                 .push(result.with_resource_type(resource.resource_type).with_resource_name(resource.resource_name));
+            if !call.may_go_on_after(response.results.last()).await {
+                break;
+            }
         }
         response
     }

@@ -32,6 +32,9 @@ impl Handler for DescribeGroupsRequest {
                 }
             };
             response.groups.push(described.with_group_id(id));
+            if !call.may_go_on_after(response.groups.last()).await {
+                break;
+            }
         }
         response
     }

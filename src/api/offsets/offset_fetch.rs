@@ -27,6 +27,9 @@ impl Handler for OffsetFetchRequest {
                 let result =
                     OffsetFetchResponseGroup::default().with_group_id(group.group_id).with_error_code(outcome.code());
                 response.groups.push(result.with_topics(outcome.unwrap_or_default()));
+                if !call.may_go_on_after(response.groups.last()).await {
+                    break;
+                }
             }
             return response;
         }

@@ -16,15 +16,21 @@ impl Handler for DescribeProducersRequest {
         for named in self.topics {
             let legal = check_name(&named.name).map_err(ApiError::from);
             let topic = legal.and_then(|()| call.topic_named(Operation::Read, &named.name));
-            let results = named.partition_indexes.iter().map(|&partition| {
+            let mut results = Vec::new();
+            for partition in named.partition_indexes {
                 let outcome = call.led(&topic, partition, None).and_then(|topic| Ok(topic.producers(partition)?));
-                PartitionResponse::default()
-                    .with_partition_index(partition)
-                    .with_error_code(outcome.code())
-                    .with_error_message(outcome.message())
-                    .with_active_producers(outcome.into_iter().flatten().map(describe).collect())
-            });
-            response.topics.push(TopicResponse::default().with_partitions(results.collect()).with_name(named.name));
+                results.push(
+                    PartitionResponse::default()
+                        .with_partition_index(partition)
+                        .with_error_code(outcome.code())
+                        .with_error_message(outcome.message())
+                        .with_active_producers(outcome.into_iter().flatten().map(describe).collect()),
+                );
+                if !call.may_go_on_after(results.last()).await {
+                    return response;
+                }
+            }
+            response.topics.push(TopicResponse::default().with_partitions(results).with_name(named.name));
         }
         response
     }

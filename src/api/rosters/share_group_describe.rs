@@ -29,6 +29,9 @@ impl Handler for ShareGroupDescribeRequest {
                 }
             };
             response.groups.push(described.with_group_id(id));
+            if !call.may_go_on_after(response.groups.last()).await {
+                break;
+            }
         }
         response
     }

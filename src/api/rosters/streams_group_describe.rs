@@ -41,6 +41,9 @@ impl Handler for StreamsGroupDescribeRequest {
                 }
             };
             response.groups.push(described.with_group_id(id));
+            if !call.may_go_on_after(response.groups.last()).await {
+                break;
+            }
         }
         response
     }

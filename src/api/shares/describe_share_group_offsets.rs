@@ -23,6 +23,9 @@ impl Handler for DescribeShareGroupOffsetsRequest {
                 .with_error_code(outcome.code())
                 .with_error_message(outcome.message());
             response.groups.push(result.with_group_id(group.group_id).with_topics(outcome.unwrap_or_default()));
+            if !call.may_go_on_after(response.groups.last()).await {
+                break;
+            }
         }
         response
     }

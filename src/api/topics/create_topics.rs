@@ -75,6 +75,9 @@ impl Handler for CreateTopicsRequest {
             let result = outcome.as_ref().map(|topic| describe(call, topic)).unwrap_or_default();
             let result = result.with_name(text(name).into());
             response.topics.push(result.with_error_code(outcome.code()).with_error_message(outcome.message()));
+            if !call.may_go_on_after(response.topics.last()).await {
+                break;
+            }
         }
         response
     }

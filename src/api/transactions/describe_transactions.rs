@@ -20,6 +20,9 @@ impl Handler for DescribeTransactionsRequest {
                 Err(error) => TransactionState::default().with_error_code(error.code()),
             };
             response.transaction_states.push(state.with_transactional_id(id));
+            if !call.may_go_on_after(response.transaction_states.last()).await {
+                break;
+            }
         }
         response
     }

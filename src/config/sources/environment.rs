@@ -1,6 +1,7 @@
 //! The variables of the Apache, Confluent, Bitnami and wurstmeister images.
 
 use std::collections::BTreeMap;
+use std::net::{IpAddr, Ipv4Addr};
 use std::path::Path;
 
 use super::{SourceError, Sources, WantedTopic, read_text};
@@ -67,12 +68,20 @@ impl Sources {
             }
         }
         self.complete_listeners(single_listener);
+        self.host_addresses = host_addresses(&std::fs::read_to_string("/proc/net/route").unwrap_or_default());
         Ok(())
     }
 
     fn add_stores(&mut self, variables: &mut Variables) -> Result<(), SourceError> {
         let moved = variables.take("OTTLA_SECRETS_DIR");
-        self.add_bitnami_stores(Path::new(moved.as_deref().unwrap_or(BITNAMI_CERTIFICATES_FOLDER)))?;
+        if variables.0.keys().any(|name| name.starts_with("KAFKA_CFG_")) {
+            self.add_bitnami_stores(Path::new(moved.as_deref().unwrap_or(BITNAMI_CERTIFICATES_FOLDER)))?;
+        }
+        for (name, value) in &variables.0 {
+            if let Some(listener) = name.strip_prefix("KAFKA_TLS_").and_then(|rest| rest.strip_suffix("_CLIENT_AUTH")) {
+                self.set(format!("listener.name.{}.ssl.client.auth", listener.to_ascii_lowercase()), value, name);
+            }
+        }
         for (name, keys) in ALIASES {
             let value = variables.take(name);
             keys.iter().zip(value.iter().cycle()).for_each(|(key, value)| self.set(*key, value, name));
@@ -91,7 +100,7 @@ impl Sources {
         Ok(())
     }
 
-    /// Bitnami finds its stores by their names.
+    /// Bitnami finds its stores by their names, and asks for client certificates unless it is told not to.
     fn add_bitnami_stores(&mut self, folder: &Path) -> Result<(), SourceError> {
         for (file, key) in [
             ("kafka.keystore.jks", "ssl.keystore.location"),
@@ -102,6 +111,9 @@ impl Sources {
         ] {
             let path = folder.join(file);
             let origin = path.to_string_lossy();
+            if path.exists() && key.starts_with("ssl.truststore.") {
+                self.set("ssl.client.auth", "required", origin.clone());
+            }
             if path.exists() && key.ends_with(".location") {
                 self.set(key, origin.clone(), origin);
             } else if path.exists() {
@@ -129,6 +141,16 @@ impl Sources {
             self.set("listeners", format!("PLAINTEXT://:{port}"), "KAFKA_PORT");
         }
     }
+}
+
+/// The addresses from which a container sees the clients of its published ports, given Linux's routing table.
+pub(super) fn host_addresses(routes: &str) -> Vec<IpAddr> {
+    const DOCKER_DESKTOP: Ipv4Addr = Ipv4Addr::new(192, 168, 65, 1);
+    let gateways = routes.lines().filter_map(|route| match route.split_whitespace().collect::<Vec<_>>()[..] {
+        [_, "00000000", gateway, ..] => Some(u32::from_str_radix(gateway, 16).ok()?.to_ne_bytes().into()),
+        _ => None,
+    });
+    gateways.chain([DOCKER_DESKTOP]).map(IpAddr::V4).collect()
 }
 
 fn property_name(variable: &str) -> String {

@@ -40,6 +40,7 @@ struct Given {
 #[derive(Default)]
 pub struct Sources {
     given: BTreeMap<String, Given>,
+    host_addresses: Vec<std::net::IpAddr>,
     pub cluster_id: Option<String>,
     pub jaas_file: Option<PathBuf>,
     /// Names with their passwords, for the listeners that use SASL.
@@ -78,11 +79,12 @@ impl Sources {
                 known.push((key, text));
             }
         }
-        Settings::from_pairs(known).map_err(|error| self.locate(error))
+        let settings = Settings::from_pairs(known).map_err(|error| self.locate(error))?;
+        Ok(Settings { host_addresses: self.host_addresses.clone(), ..settings })
     }
 
     /// Adds to an error where its property was set.
-    pub fn locate(&self, error: ConfigError) -> SourceError {
+    fn locate(&self, error: ConfigError) -> SourceError {
         match &error {
             ConfigError::BadValue { name, .. } if let Some(given) = self.given.get(*name) => {
                 SourceError::At(given.origin.clone(), error.to_string())
@@ -91,9 +93,16 @@ impl Sources {
         }
     }
 
-    /// The keys that change nothing here, in order of name.
+    /// The keys that change nothing here, in order of name. What looks like no property is not shown, since it may be
+    /// a piece of a secret whose line was not continued.
     pub fn without_effect(&self) -> Vec<&str> {
-        self.given.keys().map(String::as_str).filter(|key| !super::settings::has_effect(key)).collect()
+        let is_name =
+            |key: &str| key.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'_' | b'-'));
+        let ignored = self.given.keys().filter(|key| !super::settings::has_effect(key));
+        let mut shown: Vec<_> =
+            ignored.map(|key| if is_name(key) { key } else { "(a line that is no property)" }).collect();
+        shown.dedup();
+        shown
     }
 
     fn set(&mut self, key: impl Into<String>, text: impl Into<String>, origin: impl Into<String>) {

@@ -91,6 +91,9 @@ fn only_a_flag_must_name_a_known_key_and_what_changes_nothing_is_listed() {
     let settings = sources.settings().unwrap();
     assert_eq!(settings.of_listener("SASL_HOST").of_mechanism("SCRAM-SHA-256").get("sasl.jaas.config"), Some("x"));
     assert!(sources.add_flag("confluent.license", "x").is_err());
+
+    let broken_key = from_file("ssl.keystore.key=-----BEGIN PRIVATE KEY-----\nMIIEvQ\nMIIBAD\n").unwrap();
+    assert_eq!(broken_key.without_effect(), ["(a line that is no property)"]);
 }
 
 #[test]
@@ -122,6 +125,8 @@ fn secrets_are_read_from_the_files_and_lists_that_the_images_use() {
         ("KAFKA_SSL_KEYSTORE_FILENAME", "broker.jks"),
         ("KAFKA_SSL_KEY_CREDENTIALS", "creds"),
         ("KAFKA_CERTIFICATE_PASSWORD", "other"),
+        ("KAFKA_CFG_NODE_ID", "0"),
+        ("KAFKA_TLS_INNER_CLIENT_AUTH", "none"),
         ("KAFKA_CLIENT_USERS", "ann,bo"),
         ("KAFKA_CLIENT_PASSWORDS", "1;2"),
     ]);
@@ -131,7 +136,20 @@ fn secrets_are_read_from_the_files_and_lists_that_the_images_use() {
         [sources.get("ssl.key.password"), sources.get("ssl.keystore.password")],
         [Some("secret"), Some("other")]
     );
+    let settings = sources.settings().unwrap();
+    let demands = ["INNER", "OUTER"].map(|listener| settings.of_listener(listener).get("ssl.client.auth"));
+    assert_eq!(demands, [Some("none"), Some("required")]);
     assert_eq!(sources.users, [("ann".into(), "1".into()), ("bo".into(), "2".into())]);
     assert!(with_variables(Sources::default(), &[("KAFKA_CLIENT_USERS", "ann")]).is_err());
     assert!(with_variables(Sources::default(), &[("KAFKA_CREATE_TOPICS", "orders:many:1")]).is_err());
+}
+
+#[test]
+fn a_client_of_a_published_port_is_told_localhost_and_a_neighbour_the_address_that_it_used() {
+    let gateway = u32::from_ne_bytes([172, 17, 0, 1]);
+    let routes =
+        format!("Iface\tDestination\tGateway\neth0\t00000000\t{gateway:08X}\t0003\neth0\t000011AC\t00000000\n");
+    let settings = Settings { host_addresses: environment::host_addresses(&routes), ..Settings::default() };
+    let told = |peer: [u8; 4]| settings.host_reached([172, 17, 0, 2].into(), peer.into());
+    assert_eq!([told([172, 17, 0, 1]), told([172, 17, 0, 3])], ["localhost", "172.17.0.2"]);
 }

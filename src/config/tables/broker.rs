@@ -111,6 +111,8 @@ properties! {
         pub extra_nodes: u8,
         /// Allows the operations by which tests break the broker and destroy its data.
         pub test_controls: bool,
+        /// In a container, where the clients of its published ports seem to come from.
+        pub host_addresses: Vec<std::net::IpAddr>,
         pub(in crate::config) layers: Layers,
     }
 }

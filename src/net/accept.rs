@@ -128,3 +128,50 @@ async fn reap<T>(connections: &mut JoinSet<()>) -> T {
     while connections.join_next().await.is_some() {}
     std::future::pending().await
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+    use crate::config::Settings;
+    use crate::disk::DataFolder;
+    use crate::net::Listener;
+    use crate::security::Policy;
+
+    const API_VERSIONS_V0: [u8; 14] = [0, 0, 0, 10, 0, 18, 0, 0, 0, 0, 0, 0, 0xff, 0xff];
+
+    /// The log stands in for a fault in a handler: writing to it panics, inside the connection that is being refused.
+    #[tokio::test]
+    async fn a_connection_that_panics_gives_up_its_place_to_the_next() {
+        static IS_ARMED: AtomicBool = AtomicBool::new(false);
+        let log = tracing_subscriber::fmt().with_writer(|| {
+            assert!(!IS_ARMED.swap(false, Ordering::SeqCst), "this panic is the test's own");
+            std::io::sink()
+        });
+        let _log = tracing::subscriber::set_default(log.finish());
+
+        let settings =
+            Settings::from_pairs([("max.connections", "1"), ("listeners", "PLAINTEXT://127.0.0.1:0")]).unwrap();
+        let configs = settings.client_listeners(None).unwrap();
+        let policy = Policy::read(&settings, &configs, &Default::default(), None, None).unwrap();
+        let listener = Listener::bind(configs[0].clone(), settings.node_id).unwrap();
+        let address = listener.config.bind.to_string();
+        let network = Arc::new(Network::new(Broker::open(DataFolder::ephemeral().unwrap(), settings, policy).unwrap()));
+        let mut tasks = JoinSet::new();
+        listener.spawn(&mut tasks, &network).unwrap();
+
+        let is_answered = async |request: &[u8]| {
+            let mut client = TcpStream::connect(&address).await.unwrap();
+            client.write_all(request).await.unwrap();
+            client.read_i32().await.is_ok()
+        };
+        IS_ARMED.store(true, Ordering::SeqCst);
+        assert!(!is_answered(&[0xff; 4]).await && !IS_ARMED.load(Ordering::SeqCst));
+        assert!(is_answered(&API_VERSIONS_V0).await);
+        _ = network.stop.set(());
+        tasks.join_all().await;
+    }
+}

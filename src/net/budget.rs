@@ -2,7 +2,9 @@
 
 use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::config::Settings;
@@ -21,12 +23,19 @@ pub struct Pool {
     bytes: Semaphore,
     capacity: usize,
     waiters: Tally,
+    /// When a frame was last completed while others were waiting.
+    progress: Mutex<Instant>,
 }
 
 impl Pool {
     fn new(capacity: usize) -> Self {
         let capacity = capacity.clamp(1, i32::MAX as usize);
-        Self { bytes: Semaphore::new(capacity), capacity, waiters: Tally::default() }
+        Self {
+            bytes: Semaphore::new(capacity),
+            capacity,
+            waiters: Tally::default(),
+            progress: Mutex::new(Instant::now()),
+        }
     }
 
     /// Asking for more than the pool holds gives all of it.
@@ -41,8 +50,16 @@ impl Pool {
         })
     }
 
-    pub fn is_awaited(&self) -> bool {
-        self.waiters.total() > 0
+    pub fn note_progress(&self) {
+        if self.waiters.total() > 0 {
+            *self.progress.lock() = Instant::now();
+        }
+    }
+
+    /// Whether some wait while nobody gets anywhere. On a machine that is merely busy, every sender is slow but frames
+    /// keep being completed.
+    pub fn is_stuck(&self) -> bool {
+        self.waiters.total() > 0 && self.progress.lock().elapsed() > Duration::from_secs(1)
     }
 
     /// Whether a connection may keep a lease that it merely expects to need again.

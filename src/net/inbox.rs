@@ -24,7 +24,7 @@ const MAX_READ_BYTES: usize = 256 << 10;
 /// Room is lent in these steps, so that frames of about one size can use the same.
 const ROOM_STEP_BYTES: usize = 64 << 10;
 
-/// While others wait for its room, a sender may pause for this long, and must otherwise keep up this rate.
+/// While others are stuck for want of its room, a sender may pause for this long, and must otherwise keep up this rate.
 const MAX_PAUSE: Duration = Duration::from_secs(1);
 const LEAST_BYTES_PER_SECOND: f64 = 4e6;
 /// One that had to wait for room has had that time to fill its socket.
@@ -123,6 +123,9 @@ impl<'a> Inbox<'a> {
             let earned = Duration::from_secs_f64(count as f64 / LEAST_BYTES_PER_SECOND);
             let latest = Instant::now() + MAX_PAUSE;
             room.has_served = count >= self.missing_bytes;
+            if room.has_served && self.needed_bytes > 0 {
+                room.pool.note_progress();
+            }
             room.deadline = if room.has_served { latest } else { latest.min(room.deadline + earned) };
         }
         Poll::Ready(Ok(count))
@@ -160,7 +163,7 @@ impl<'a> Inbox<'a> {
     /// Whether others are waiting for room that this client is slow to be done with.
     pub fn is_holding_up_others(&self) -> bool {
         self.uses_room()
-            && self.room.as_ref().is_some_and(|room| room.pool.is_awaited() && room.deadline < Instant::now())
+            && self.room.as_ref().is_some_and(|room| room.pool.is_stuck() && room.deadline < Instant::now())
     }
 
     /// Gives back what a connection that has fallen quiet does not need.

@@ -16,8 +16,8 @@ PARTITIONS = 6
 ROUNDS = 5
 
 
-def timed(command: list[str], source: Path, sink: Path) -> tuple[float, float, float]:
-    """Elapsed seconds, the client's processor seconds, and its peak memory in MB."""
+def timed(command: list[str], source: Path, sink: Path) -> tuple[float, float]:
+    """Elapsed seconds, and the client's processor seconds."""
     with source.open("rb") as stdin, sink.open("wb") as stdout:
         started = time.monotonic()
         child = subprocess.Popen(command, stdin=stdin, stdout=stdout)
@@ -25,7 +25,7 @@ def timed(command: list[str], source: Path, sink: Path) -> tuple[float, float, f
         elapsed_s = time.monotonic() - started
     child.returncode = os.waitstatus_to_exitcode(status)
     check_equal(child.returncode, 0, f"the status of {command}")
-    return elapsed_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
+    return elapsed_s, usage.ru_utime + usage.ru_stime
 
 
 def timings(run: Run) -> None:
@@ -69,5 +69,5 @@ def timings(run: Run) -> None:
                 check_equal(output.stat().st_size, lines.stat().st_size, f"the size of what {name} printed")
     print(f"{RECORDS} records, {PARTITIONS} partitions, medians of {ROUNDS}")
     for name, samples in results.items():
-        elapsed_s, processor_s, memory_mb = map(statistics.median, zip(*samples, strict=True))
-        print(f"{name:20}{elapsed_s:6.2f} s {processor_s:6.2f} s of processor {memory_mb:5.0f} MB")
+        elapsed_s, processor_s = map(statistics.median, zip(*samples, strict=True))
+        print(f"{name:20}{elapsed_s:6.2f} s {processor_s:6.2f} s of processor")

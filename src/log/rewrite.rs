@@ -109,14 +109,16 @@ impl Drop for Rewrite {
 
 impl Log {
     /// The first `count` segments, which must not include the active one.
-    pub fn sealed_segments(&self, count: usize) -> Vec<SealedSegment> {
+    pub fn sealed_segments(&self, count: usize) -> Result<Vec<SealedSegment>, StorageError> {
+        // A replacement that failed halfway has left a file that the checkpoint counts on, and a new one would overwrite.
+        self.check_writable()?;
         let seal = |Segment { summary, file, .. }: &Segment| SealedSegment {
             summary: *summary,
             disk: self.disk.clone(),
             folder: self.folder.clone(),
             file: file.clone(),
         };
-        self.segments[..count].iter().map(seal).collect()
+        Ok(self.segments[..count].iter().map(seal).collect())
     }
 
     /// If the checkpoint is ever lost, gaps in the last file would be taken for a torn write.

@@ -25,7 +25,7 @@ impl Broker {
     /// Returns the offset that it got to with the keys that fit in memory.
     fn compact_round(&self, topic: &LiveTopic, cell: &PartitionCell, end_offset: i64) -> Result<i64, PartitionError> {
         let key_memory_bytes = self.settings().log_cleaner_dedupe_buffer_size.try_into().unwrap_or(0);
-        let round = cell.with(|partition| partition.begin_compaction(end_offset, &topic.config, clock::now()))?;
+        let round = cell.with(|partition| partition.begin_compaction(end_offset, &topic.config, clock::now()))??;
         // Nobody sees this error, since a retired partition does not take the outcome.
         let retired =
             || Fault::Passing(self.folder.disk.error("compact", &partition::topic_folder(cell.id.topic), "closed"));

@@ -39,9 +39,19 @@ impl Broker {
                 return Err(failure.clone());
             }
         }
-        let recorded = self.decide(|state, now| Ok(state.transactions.complete(completion, &self.settings(), now)));
+        // A journal that takes no writes has to be reported at once, or the caller would try again without end.
+        let mut appended = Ok(());
+        let recorded = self.with_control(|control, now| {
+            appended = control.commit(self, control.state.transactions.complete(completion, &self.settings(), now));
+            Ok(())
+        });
         // After a crash the markers would only be written again, so only offsets are worth waiting for.
-        if completion.has_groups { recorded.await } else { Ok(()) }
+        if completion.has_groups {
+            recorded.await.and(appended)
+        } else {
+            drop(recorded);
+            appended
+        }
     }
 
     fn mark(self: &Arc<Self>, id: TopicPartition, completion: &Completion) -> Result<Written, ProduceError> {

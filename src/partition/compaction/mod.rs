@@ -47,12 +47,12 @@ impl Partition {
     }
 
     /// Plans a round towards `end_offset`, which [`Self::compaction`] gave. No segment may be dropped until it ends.
-    pub fn begin_compaction(&mut self, end_offset: i64, config: &TopicConfig, now: Now) -> Round {
+    pub fn begin_compaction(&mut self, end_offset: i64, config: &TopicConfig, now: Now) -> Result<Round, StorageError> {
         self.follow_clock(now);
         let sealed = self.log.summaries().take(self.log.summaries().len() - 1);
         let count = sealed.take_while(|segment| segment.base_offset < end_offset).count();
-        Round {
-            segments: self.log.sealed_segments(count),
+        Ok(Round {
+            segments: self.log.sealed_segments(count)?,
             dirty: self.dirty_offset()..end_offset,
             stable_offset: self.offsets().last_stable,
             aborted: self.ledger.aborted.ranges(),
@@ -60,7 +60,7 @@ impl Partition {
             wall_ms: now.wall_ms,
             delete_retention_ms: config.delete_retention_ms,
             segment_bytes: config.segment_bytes as u64,
-        }
+        })
     }
 
     pub fn replace_segments(&mut self, replacement: Replacement) -> Result<Obsolete, StorageError> {

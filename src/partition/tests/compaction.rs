@@ -164,3 +164,17 @@ fn a_power_cut_at_any_moment_of_compaction_changes_no_keys_value() {
         }
     }
 }
+
+#[test]
+fn compacting_again_after_any_failure_loses_nothing() {
+    for operations in 0..40 {
+        let mut rig = compacted(&[]);
+        ["a=1", "b=1 c=1", "a=2"].into_iter().for_each(|text| rig.seal(text));
+        rig.disk.fail_once_after(operations);
+        _ = rig.compact_if_due(true);
+        _ = rig.compact_if_due(true);
+        rig.cut_power();
+        rig.compact();
+        assert_eq!(rig.committed(), "1:b=1 2:c=1 3:a=2", "after {operations} operations");
+    }
+}

@@ -131,7 +131,7 @@ impl Rig {
     fn compact_if_due(&mut self, eager: bool) -> Result<usize, StorageError> {
         let Due::Now(end_offset) = self.partition.compaction(&self.config, eager, self.now) else { return Ok(0) };
         for rounds in 1.. {
-            let round = self.partition.begin_compaction(end_offset, &self.config, self.now);
+            let round = self.partition.begin_compaction(end_offset, &self.config, self.now)?;
             let replace = |replacement| Ok(self.partition.replace_segments(replacement).map(|files| files.remove())?);
             let outcome = round.run(self.key_memory_bytes, || Ok(()), replace);
             if self.partition.finish_compaction(outcome)? >= end_offset {

@@ -24,6 +24,7 @@ mod differential;
 mod every_version;
 mod fetch;
 mod fetch_sessions;
+mod fixture;
 mod http;
 mod idempotence;
 mod list_offsets;

@@ -164,3 +164,35 @@ fn read_entry<R>(batch: &Batch, read: impl FnOnce(Option<&[u8]>, &[u8]) -> Optio
     let entry = contents.records().next()?.ok()?;
     read(entry.key, entry.value?)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    /// A record's encoding starts with its machine's tag and its own. One that is cut off there is known if it ends early.
+    fn is_a_kind(tags: &[u8; 2]) -> bool {
+        !matches!(postcard::from_bytes::<Record>(tags), Err(error) if error != postcard::Error::DeserializeUnexpectedEnd)
+    }
+
+    #[test]
+    fn the_fixture_has_every_kind_of_record_and_each_is_read_to_its_last_byte() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("protocol-tests/fixtures/format-1").join(FOLDER);
+        let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+        let segments = paths.filter(|path| path.extension().is_some_and(|extension| extension == "log"));
+        let mut bytes = segments.flat_map(|path| std::fs::read(path).unwrap()).collect::<bytes::Bytes>();
+
+        let (mut kinds, mut has_snapshot) = (BTreeSet::new(), false);
+        while !bytes.is_empty() {
+            let batch = Batch::take(&mut bytes).unwrap();
+            has_snapshot |= is_snapshot(&batch);
+            let value = read_entry(&batch, |_, value| Some(value.to_vec())).unwrap();
+            let (records, rest) = postcard::take_from_bytes::<Vec<Record>>(&value).unwrap();
+            assert!(rest.is_empty(), "entry {} has lost a field", batch.header.base_offset);
+            kinds.extend(records.iter().map(|record| *postcard::to_stdvec(record).unwrap().first_chunk().unwrap()));
+        }
+        let all = (0..32).flat_map(|machine| (0..32).map(move |variant| [machine, variant])).filter(is_a_kind);
+        assert_eq!((kinds, has_snapshot), (all.collect(), true));
+    }
+}

@@ -63,7 +63,8 @@ impl Group {
             let is_kept =
                 is_read.as_ref()?(&context.topics.name(partition.topic)?) || self.offsets.is_pending(partition);
             let since_ms = committed.committed_ms.max(emptied_ms.unwrap_or(i64::MIN));
-            (!is_kept).then_some((*partition, committed.expires_ms.unwrap_or(since_ms + retention_ms)))
+            let expiry_ms = committed.expires_ms.unwrap_or(since_ms + retention_ms);
+            (!is_kept).then_some((*partition, expiry_ms.saturating_add(context.leap_ms)))
         })
     }
 }

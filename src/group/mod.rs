@@ -61,6 +61,8 @@ pub struct Context<'a> {
     pub configs: &'a Configs,
     pub topics: &'a dyn Directory,
     pub now: Now,
+    /// How far the wall clock has leapt forward, in sleep or otherwise. That time makes no offset older.
+    pub leap_ms: i64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -23,6 +23,12 @@ impl Now {
         self.instant + deadline.saturating_duration_since(self.instant).saturating_sub(elapsed)
     }
 
+    /// How much further the wall clock has moved than the steady one since `then`, which may be the later reading.
+    pub fn leap_ms_since(self, then: Self) -> i64 {
+        let (later, earlier) = (self.instant - then.instant, then.instant - self.instant);
+        self.wall_ms - then.wall_ms - (later.as_millis() as i64 - earlier.as_millis() as i64)
+    }
+
     /// The instant `delay_ms` from now. A negative delay counts as none.
     pub fn after_ms(self, delay_ms: impl Into<i64>) -> Instant {
         self.instant_at(self.wall_ms.saturating_add(delay_ms.into()))

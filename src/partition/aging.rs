@@ -51,10 +51,7 @@ impl Aging {
 
     /// How far the wall clock has leapt ahead of the steady one, if it has.
     fn take_jump_ms(&mut self, now: Now) -> Option<i64> {
-        // Callers read the clock before they get the partition's lock, so readings can arrive out of order.
-        let (later, earlier) = (now.instant - self.agreed.instant, self.agreed.instant - now.instant);
-        let steady_ms = later.as_millis() as i64 - earlier.as_millis() as i64;
-        let jump_ms = now.wall_ms - self.agreed.wall_ms - steady_ms;
+        let jump_ms = now.leap_ms_since(self.agreed);
         (jump_ms.abs() >= LEAST_JUMP_MS).then(|| {
             self.agreed = now;
             jump_ms

@@ -89,10 +89,13 @@ impl Partition {
 
     fn write(&mut self, mut batch: Batch, config: &TopicConfig, now: Now) -> Result<Appended, StorageError> {
         self.follow_clock(now);
-        if self.needs_new_segment(&batch.header, config, now) {
-            self.roll()?;
+        let rolled = if self.needs_new_segment(&batch.header, config, now) { self.roll() } else { Ok(()) };
+        let outcome = rolled.and_then(|()| self.log.append(&mut batch, now));
+        let is_news = !std::mem::replace(&mut self.last_write_failed, outcome.is_err()) && self.failure().is_none();
+        if is_news && let Err(error) = &outcome {
+            tracing::error!("{error}; producers get KAFKA_STORAGE_ERROR until this is fixed");
         }
-        self.log.append(&mut batch, now)?;
+        outcome?;
         self.ledger.observe(&batch, now);
         if self.log.synced_offset() == self.log.end_offset() {
             self.last_stable = self.stable_once_synced();

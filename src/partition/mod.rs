@@ -83,6 +83,8 @@ pub struct Partition {
     last_stable: i64,
     /// What the last stable offset will be when the sync under way ends.
     syncing_stable: i64,
+    /// So that a full disk is logged once, however often producers try.
+    last_write_failed: bool,
 }
 
 impl Partition {
@@ -90,7 +92,15 @@ impl Partition {
     pub fn open(disk: Disk, id: TopicPartition, log_start: i64, now: Now) -> Result<Self, StorageError> {
         let (mut log, ledger) = Log::open::<Ledger>(disk, partition_folder(id), now)?;
         log.skip_to(log_start, &ledger)?;
-        let mut partition = Self { log, ledger, aging: Aging::new(now), log_start, last_stable: 0, syncing_stable: 0 };
+        let mut partition = Self {
+            log,
+            ledger,
+            aging: Aging::new(now),
+            log_start,
+            last_stable: 0,
+            syncing_stable: 0,
+            last_write_failed: false,
+        };
         partition.sync_here()?;
         Ok(partition)
     }

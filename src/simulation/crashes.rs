@@ -67,6 +67,9 @@ fn variable(name: &str) -> Option<u64> {
 #[test]
 fn nothing_acknowledged_is_lost_or_repeated_and_nothing_else_is_seen() {
     let first_seed = variable("OTTLA_SEED");
+    if first_seed.is_some() {
+        tracing_subscriber::fmt().with_test_writer().init();
+    }
     let crashes = variable("OTTLA_CRASHES").unwrap_or(if first_seed.is_some() { 1 } else { USUAL_CRASHES });
     for seed in (first_seed.unwrap_or(0)..).take(crashes.div_ceil(CRASHES_PER_SEED) as usize) {
         assert!(catch_unwind(|| run(seed, &Lossy::new(seed))).is_ok(), "it failed with OTTLA_SEED={seed}");

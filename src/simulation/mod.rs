@@ -8,10 +8,12 @@
 //! OTTLA_SEED=17 cargo test --lib simulation::crashes
 //! ```
 //!
-//! A seed fixes the requests and the faults. The broker's threads are real, so a failure can take a few runs to recur.
+//! A seed fixes the requests and the faults, and shows the broker's log.
+//! The broker's threads are real, so a failure can take a few runs to recur.
 
 mod admin;
 mod audit;
+mod controls;
 mod crashes;
 mod faults;
 mod model;

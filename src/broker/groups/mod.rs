@@ -76,7 +76,8 @@ impl Broker {
     /// Gives `work` the groups, and what their transitions consult.
     pub(super) fn in_groups<R>(&self, state: &State, now: Now, work: impl FnOnce(&Groups, Context<'_>) -> R) -> R {
         let (settings, topics) = (self.settings(), Listing { broker: self, topics: &state.topics });
-        work(&state.groups, Context { settings: &settings, configs: &state.configs, topics: &topics, now })
+        let leap_ms = self.leaps.total_ms(now);
+        work(&state.groups, Context { settings: &settings, configs: &state.configs, topics: &topics, now, leap_ms })
     }
 
     fn decide_group<R>(

@@ -15,10 +15,6 @@ properties! {
         segment_bytes: i32 = int("segment.bytes").or("1073741824").at_least(1_048_576).inherits(&["log.segment.bytes"]),
         internal_segment_bytes: Option<i32> = int("internal.segment.bytes").internal(),
         segment_ms: i64 = long("segment.ms").or("604800000").at_least(1).inherits(&["log.roll.ms", "log.roll.hours"]),
-        segment_jitter_ms: i64 =
-            long("segment.jitter.ms").or("0").at_least(0).inherits(&["log.roll.jitter.ms", "log.roll.jitter.hours"]),
-        index_interval_bytes: i32 =
-            int("index.interval.bytes").or("4096").at_least(0).inherits(&["log.index.interval.bytes"]),
 
         delete_retention_ms: i64 =
             long("delete.retention.ms").or("86400000").at_least(0).inherits(&["log.cleaner.delete.retention.ms"]),
@@ -59,6 +55,7 @@ static OTHERS: &[Property] = &[
     long("flush.messages").or(LONG_MAX).at_least(1).inherits(&["log.flush.interval.messages"]),
     long("flush.ms").or(LONG_MAX).at_least(0).inherits(&["log.flush.interval.ms", "log.flush.scheduler.interval.ms"]),
     list("follower.replication.throttled.replicas").or("").rule(Rule::Replicas),
+    int("index.interval.bytes").or("4096").at_least(0).inherits(&["log.index.interval.bytes"]),
     list("leader.replication.throttled.replicas").or("").rule(Rule::Replicas),
     long("local.retention.bytes").or("-2").at_least(-2).inherits(&["log.local.retention.bytes"]),
     long("local.retention.ms").or("-2").at_least(-2).inherits(&["log.local.retention.ms"]),
@@ -69,5 +66,6 @@ static OTHERS: &[Property] = &[
     boolean("remote.log.delete.on.disable").or("false"),
     boolean("remote.storage.enable").or("false"),
     int("segment.index.bytes").or("10485760").at_least(4).inherits(&["log.index.size.max.bytes"]),
+    long("segment.jitter.ms").or("0").at_least(0).inherits(&["log.roll.jitter.ms", "log.roll.jitter.hours"]),
     boolean("unclean.leader.election.enable").or("false").inherits(&["unclean.leader.election.enable"]),
 ];

@@ -73,7 +73,7 @@ impl Scenario {
     }
 
     pub fn context(&self) -> Context<'_> {
-        Context { settings: &self.settings, configs: &self.configs, topics: &self.topics, now: self.now }
+        Context { settings: &self.settings, configs: &self.configs, topics: &self.topics, now: self.now, leap_ms: 0 }
     }
 
     pub fn token(&mut self) -> Token {

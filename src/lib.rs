@@ -15,8 +15,6 @@
 //! # Ok::<(), ottla::Error>(())
 //! ```
 
-#![allow(dead_code, unused_imports)]
-
 mod api;
 mod batch;
 mod broker;

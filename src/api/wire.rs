@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use bytes::{Buf, BufMut, Bytes, BytesMut};
+use bytes::{Buf, BufMut, BytesMut};
 use kafka_protocol::protocol::Encodable;
 use uuid::Uuid;
 

@@ -47,10 +47,6 @@ impl Builder {
         varint::put_bytes(&mut self.records, Some(&self.scratch));
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.header.record_count == 0
-    }
-
     /// The size that the batch has so far, before compression.
     pub fn size(&self) -> usize {
         HEADER_BYTES + self.records.len()

@@ -48,7 +48,7 @@ pub use fetch::{FetchKey, FetchPosition, FetchRequest, Fetched, Payload, Session
 pub use groups::Lag;
 pub use lookup::OffsetQuery;
 pub use nodes::NotCoordinator;
-pub use observe::{ClientView, Purpose};
+pub use observe::Purpose;
 pub use partitions::PartitionError;
 pub use produce::{ProduceError, Produced, Written};
 pub use security::SecurityError;

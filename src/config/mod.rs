@@ -25,7 +25,7 @@ pub use alter::{Alteration, Edit, topic_difference};
 pub use describe::{Described, HTTP_PORT_KEY, Source};
 pub use dynamic::{Configs, Reconfigured, Scope};
 pub use error::ConfigError;
-pub use field::{CleanupPolicy, CompressionType, OffsetReset, TimestampType};
+pub use field::{CompressionType, OffsetReset, TimestampType};
 pub use listeners::{Endpoint, ListenerConfig, Protocol};
 pub use property::Kind;
 pub use security::ListenerSettings;

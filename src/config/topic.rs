@@ -38,7 +38,8 @@ impl TopicConfig {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::{CleanupPolicy, overrides};
+    use crate::config::field::CleanupPolicy;
+    use crate::config::overrides;
 
     fn retention_ms(broker: &[(&str, &str)], topic: &[(&str, &str)]) -> i64 {
         TopicConfig::resolve(&Settings::from_pairs(overrides(broker)).unwrap(), &overrides(topic)).retention_ms

@@ -84,7 +84,7 @@ impl Membership {
     }
 
     /// Tells whether members read a topic. There is no telling for members that are not consumers.
-    pub(super) fn readership(&self) -> Option<Box<dyn Fn(&str) -> bool + '_>> {
+    pub(super) fn readership(&self) -> Option<Readership<'_>> {
         Some(match self {
             _ if self.is_empty() => Box::new(|_| false),
             Self::Roster(roster) => Box::new(|name| roster.reads(name)),
@@ -95,6 +95,9 @@ impl Membership {
         })
     }
 }
+
+/// Whether any member reads the topic of this name.
+type Readership<'a> = Box<dyn Fn(&str) -> bool + 'a>;
 
 impl Groups {
     /// In order of id.

@@ -68,11 +68,6 @@ impl<M: Machine, R> Step<M, R> {
         self
     }
 
-    pub fn cancel(mut self, timer: M::Timer) -> Self {
-        self.timers.push((timer, None));
-        self
-    }
-
     pub fn effect(mut self, effect: M::Effect) -> Self {
         self.effects.push(effect);
         self

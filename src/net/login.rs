@@ -12,7 +12,7 @@ use tokio_rustls::server::TlsStream;
 
 use super::frame::{self, FrameError};
 use super::stream::Stream;
-use crate::api::{Incoming, Pipeline, Reply};
+use crate::api::{Incoming, Pipeline};
 use crate::broker::Payload;
 use crate::security::tls::Tls;
 

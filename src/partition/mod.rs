@@ -22,7 +22,7 @@ use aging::Aging;
 pub use append::{AppendError, AppendOptions, Appended};
 pub use ledger::Ledger;
 pub use producers::ProducerState;
-pub use read::{Read, ReadError};
+pub use read::ReadError;
 pub use retention::Due;
 
 /// The folder that holds a folder for each topic.
@@ -159,10 +159,6 @@ impl Partition {
     /// The producers that have written to a transaction here and have no marker for it, oldest transaction first.
     pub fn open_transactions(&self) -> impl Iterator<Item = Producer> {
         self.ledger.producers.with_open_transactions()
-    }
-
-    pub fn has_open_transaction(&self, producer_id: i64) -> bool {
-        self.producer(producer_id).is_some_and(|state| state.transaction_first_offset.is_some())
     }
 
     pub fn image(&self) -> Option<crate::log::Image> {

@@ -17,7 +17,7 @@ pub mod tls;
 
 pub use access::{Denied, Identity, Operation, Resource, ResourceKind};
 pub use acl::{Acl, AclError, AclFilter, Entry, NameFilter, Pattern, PatternKind, Permission};
-pub use authorizer::{Authorizer, Verdict};
+pub use authorizer::Verdict;
 pub use credentials::{CredentialEdit, CredentialError};
 pub use policy::{ListenerPolicy, Policy, PolicyError};
 pub use quota::{Entity, EntityKind, Quota, QuotaError, QuotaFilter, Wanted};

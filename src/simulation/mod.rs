@@ -19,6 +19,7 @@ mod faults;
 mod model;
 mod node;
 mod producer;
+mod restore;
 mod sharer;
 mod transactor;
 

@@ -31,7 +31,11 @@ pub struct Node {
 
 impl Node {
     pub fn start(lossy: &Lossy) -> Result<Self, StorageError> {
-        Ok(Self { lossy: Some(lossy.clone()), ..Self::on(lossy.mount(), Settings::default())? })
+        Self::start_with(lossy, Settings::default())
+    }
+
+    pub fn start_with(lossy: &Lossy, settings: Settings) -> Result<Self, StorageError> {
+        Ok(Self { lossy: Some(lossy.clone()), ..Self::on(lossy.mount(), settings)? })
     }
 
     pub fn on(disk: Disk, settings: Settings) -> Result<Self, StorageError> {

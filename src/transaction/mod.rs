@@ -19,7 +19,6 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use end::Ended;
 pub use error::TransactionError;
 pub use init::{Init, Initialized};
 pub use members::Members;

@@ -14,6 +14,36 @@ use crate::broker::LiveTopic;
 use crate::group::Commit;
 use crate::model::TopicPartition;
 
+/// Checks each partition of either kind of commit, whose generated types have the same fields and no common trait.
+/// Gives the response as it stands, the commits that passed, and who says that they make them.
+macro_rules! check_commits {
+    ($request:ident, $call:ident, $admitted:ident, $by_id:expr, $response:ty, $topic:ty, $partition:ty) => {{
+        let (mut response, mut commits) = (<$response>::default(), Vec::new());
+        for named in &$request.topics {
+            let wanted = crate::api::topic_ref($by_id, &named.name, named.topic_id);
+            let topic = $admitted.clone().and_then(|()| $call.topic(Operation::Read, &wanted));
+            let mut results = <$topic>::default().with_name(named.name.clone()).with_topic_id(named.topic_id);
+            for each in &named.partitions {
+                let (index, metadata) = (each.partition_index, each.committed_metadata.as_deref());
+                let fields = (index, each.committed_offset, each.committed_leader_epoch, metadata);
+                let checked = super::commit($call, &topic, fields);
+                let result = <$partition>::default().with_partition_index(index);
+                results.partitions.push(result.with_error_code(crate::api::Status::code(&checked)));
+                commits.extend(checked);
+            }
+            response.topics.push(results);
+        }
+        let claim = crate::group::Claim {
+            group: &$request.group_id,
+            member: &$request.member_id,
+            instance: $request.group_instance_id.as_deref(),
+            generation: $request.generation_id_or_member_epoch,
+        };
+        (response, commits, claim)
+    }};
+}
+use check_commits;
+
 /// Checks one partition of either kind of commit.
 fn commit<'a>(
     call: &Call<'_>,

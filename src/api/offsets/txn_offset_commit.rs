@@ -6,10 +6,9 @@ use kafka_protocol::messages::txn_offset_commit_response::{
 };
 use kafka_protocol::messages::{TxnOffsetCommitRequest, TxnOffsetCommitResponse};
 
-use super::{commit, yields_to_group};
+use super::{check_commits, yields_to_group};
 use crate::api::transactions::{claim, protocol};
-use crate::api::{ApiError, Call, Handler, Status, topic_ref};
-use crate::group::Claim;
+use crate::api::{ApiError, Call, Handler};
 use crate::security::{Operation, Resource};
 
 impl Handler for TxnOffsetCommitRequest {
@@ -19,42 +18,21 @@ impl Handler for TxnOffsetCommitRequest {
         let admitted = call
             .admit(Operation::Write, Resource::transactional_id(&self.transactional_id))
             .and_then(|()| call.admit_coordinated(Operation::Read, Resource::group(&self.group_id)));
-        let mut response = TxnOffsetCommitResponse::default();
-        let mut commits = Vec::new();
-        for named in &self.topics {
-            let topic = admitted
-                .clone()
-                .and_then(|()| call.topic(Operation::Read, &topic_ref(call.version >= 6, &named.name, named.topic_id)));
-            let mut results =
-                TxnOffsetCommitResponseTopic::default().with_name(named.name.clone()).with_topic_id(named.topic_id);
-            for each in &named.partitions {
-                let fields = (
-                    each.partition_index,
-                    each.committed_offset,
-                    each.committed_leader_epoch,
-                    each.committed_metadata.as_deref(),
-                );
-                let checked = commit(call, &topic, fields);
-                let result = TxnOffsetCommitResponsePartition::default().with_partition_index(each.partition_index);
-                results.partitions.push(result.with_error_code(checked.code()));
-                commits.extend(checked);
-            }
-            response.topics.push(results);
-        }
-        if !response.topics.iter().flat_map(|topic| &topic.partitions).any(|result| yields_to_group(result.error_code))
-        {
+        let (mut response, commits, member) = check_commits!(
+            self,
+            call,
+            admitted,
+            call.version >= 6,
+            TxnOffsetCommitResponse,
+            TxnOffsetCommitResponseTopic,
+            TxnOffsetCommitResponsePartition
+        );
+        let results = response.topics.iter_mut().flat_map(|topic| &mut topic.partitions);
+        let undecided: Vec<_> = results.filter(|result| yields_to_group(result.error_code)).collect();
+        if undecided.is_empty() {
             return response;
         }
-
-        let (member, claim) = (
-            Claim {
-                group: &self.group_id,
-                member: &self.member_id,
-                instance: self.group_instance_id.as_deref(),
-                generation: self.generation_id_or_member_epoch,
-            },
-            claim(&self.transactional_id, self.producer_id, self.producer_epoch),
-        );
+        let claim = claim(&self.transactional_id, self.producer_id, self.producer_epoch);
         let outcome = match call.broker.commit_in_transaction(claim, protocol(call, 5), member, &commits).await {
             Ok(in_group) => in_group.map_err(ApiError::from),
             Err(error) => Err(ApiError::from(error).for_write(call.version >= 4)),
@@ -63,10 +41,7 @@ impl Handler for TxnOffsetCommitRequest {
             let error = error
                 .or_older(ResponseError::GroupIdNotFound, ResponseError::IllegalGeneration, call.version < 6)
                 .or_older(ResponseError::StaleMemberEpoch, ResponseError::IllegalGeneration, call.version < 6);
-            let results = response.topics.iter_mut().flat_map(|topic| &mut topic.partitions);
-            results
-                .filter(|result| yields_to_group(result.error_code))
-                .for_each(|result| result.error_code = error.code());
+            undecided.into_iter().for_each(|result| result.error_code = error.code());
         }
         response
     }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use kafka_protocol::messages::consumer_group_describe_response::{Assignment, DescribedGroup, Member, TopicPartitions};
 use kafka_protocol::messages::{ConsumerGroupDescribeRequest, ConsumerGroupDescribeResponse};
 
-use super::{named_partitions, roster};
+use super::{describe_groups, named_partitions};
 use crate::api::groups::host;
 use crate::api::{Call, Handler, text};
 use crate::group::Kind;
@@ -15,26 +15,8 @@ impl Handler for ConsumerGroupDescribeRequest {
     const VERSIONS: RangeInclusive<i16> = 0..=1;
 
     async fn handle(self, call: &Call<'_>) -> ConsumerGroupDescribeResponse {
-        let mut response = ConsumerGroupDescribeResponse::default();
-        for id in self.group_ids {
-            let described = match roster(call, &id, Kind::Consumer).await {
-                Ok(roster) => describe(call, &roster)
-                    .with_group_state(roster.state().into())
-                    .with_group_epoch(roster.head.epoch)
-                    .with_assignment_epoch(roster.head.target_epoch)
-                    .with_authorized_operations(
-                        call.authorized_operations(self.include_authorized_operations, Resource::group(&id)),
-                    ),
-                Err(error) => {
-                    DescribedGroup::default().with_error_code(error.code()).with_error_message(error.message())
-                }
-            };
-            response.groups.push(described.with_group_id(id));
-            if !call.may_go_on_after(response.groups.last()).await {
-                break;
-            }
-        }
-        response
+        let describe = |roster: &Roster| describe(call, roster);
+        ConsumerGroupDescribeResponse::default().with_groups(describe_groups!(self, call, Kind::Consumer, describe))
     }
 }
 

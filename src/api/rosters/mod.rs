@@ -32,7 +32,33 @@ async fn beat(call: &Call<'_>, beat: Result<Beat, ApiError>, group: &str) -> Res
     Ok(call.broker.beat(&beat, call.connection).await?)
 }
 
-/// A group of the given kind, with Kafka's name for its state.
+/// Describes each group of a request. The three generated types have these fields in common, and no trait.
+macro_rules! describe_groups {
+    ($request:ident, $call:ident, $kind:expr, $describe:expr) => {{
+        let mut groups = Vec::new();
+        for id in &$request.group_ids {
+            let operations = $call.authorized_operations($request.include_authorized_operations, Resource::group(id));
+            let described = match super::roster($call, id, $kind).await {
+                Ok(roster) => $describe(&roster)
+                    .with_group_state(roster.state().into())
+                    .with_group_epoch(roster.head.epoch)
+                    .with_assignment_epoch(roster.head.target_epoch)
+                    .with_authorized_operations(operations),
+                Err(error) => {
+                    DescribedGroup::default().with_error_code(error.code()).with_error_message(error.message())
+                }
+            };
+            groups.push(described.with_group_id(id.clone()));
+            if !$call.may_go_on_after(groups.last()).await {
+                break;
+            }
+        }
+        groups
+    }};
+}
+use describe_groups;
+
+/// A group of the given kind, if the client may know of all its topics.
 async fn roster(call: &Call<'_>, id: &str, kind: Kind) -> Result<Roster, ApiError> {
     call.admit_coordinated(Operation::Describe, Resource::group(id))?;
     let roster = match call.broker.group_membership(id).await? {

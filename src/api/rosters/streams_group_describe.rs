@@ -6,7 +6,7 @@ use kafka_protocol::messages::streams_group_describe_response::{
 };
 use kafka_protocol::messages::{StreamsGroupDescribeRequest, StreamsGroupDescribeResponse};
 
-use super::{roster, tasks};
+use super::{describe_groups, tasks};
 use crate::api::groups::host;
 use crate::api::{Call, Handler, text};
 use crate::group::Kind;
@@ -21,31 +21,9 @@ impl Handler for StreamsGroupDescribeRequest {
     const VERSIONS: RangeInclusive<i16> = 0..=1;
 
     async fn handle(self, call: &Call<'_>) -> StreamsGroupDescribeResponse {
-        let mut response = StreamsGroupDescribeResponse::default();
-        for id in self.group_ids {
-            let described = match roster(call, &id, Kind::Streams).await {
-                Ok(roster) => describe(call, &roster)
-                    .with_topology_description_status(if self.include_topology_description {
-                        DESCRIPTION_NOT_STORED
-                    } else {
-                        0
-                    })
-                    .with_group_state(roster.state().into())
-                    .with_group_epoch(roster.head.epoch)
-                    .with_assignment_epoch(roster.head.target_epoch)
-                    .with_authorized_operations(
-                        call.authorized_operations(self.include_authorized_operations, Resource::group(&id)),
-                    ),
-                Err(error) => {
-                    DescribedGroup::default().with_error_code(error.code()).with_error_message(error.message())
-                }
-            };
-            response.groups.push(described.with_group_id(id));
-            if !call.may_go_on_after(response.groups.last()).await {
-                break;
-            }
-        }
-        response
+        let status = if self.include_topology_description { DESCRIPTION_NOT_STORED } else { 0 };
+        let describe = |roster: &Roster| describe(call, roster).with_topology_description_status(status);
+        StreamsGroupDescribeResponse::default().with_groups(describe_groups!(self, call, Kind::Streams, describe))
     }
 }
 

@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use self::clients::Clients;
-pub use self::clients::{ClientView, Observed, Purpose};
+pub use self::clients::{Observed, Purpose};
 pub use self::groups::Rebalances;
 use super::{Broker, Connection, clock};
 use crate::group::Id;

@@ -55,7 +55,7 @@ impl Broker {
         }
         let policy = policy(&config);
         let finish = || self.decide(|state, _| Ok(state.shares.finish_dead_letters(&key, &letters, &policy)));
-        while let Err::<_, StorageError>(_) = finish().await {
+        while Result::<_, StorageError>::is_err(&finish().await) {
             tokio::time::sleep(RETRY_DELAY).await;
         }
     }

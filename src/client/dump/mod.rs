@@ -10,8 +10,8 @@ mod tests;
 mod write;
 
 pub use error::{DumpError, LoadError};
-pub use load::{LoadOptions, load, load_file};
-pub use parse::{RecordLine, record_for};
+pub use load::{LoadOptions, load_file};
+pub use parse::record_for;
 pub use target::OldRecords;
 pub use write::{dump, write_record};
 

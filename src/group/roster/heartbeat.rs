@@ -9,12 +9,11 @@ use crate::config::GroupConfig;
 use crate::group::draft::{Departure, Draft};
 use crate::group::streams::{StreamsBeat, StreamsNews};
 use crate::group::{
-    Caller, Cause, Context, Decision, GroupError, Groups, Happening, Id, Kind, Membership, Timer, Wait, check_id,
+    Caller, Context, Decision, GroupError, Groups, Happening, Id, Kind, Membership, Timer, Wait, check_id,
 };
 use crate::model::Pattern;
 
 pub const JOIN_EPOCH: i32 = 0;
-pub const LEAVE_EPOCH: i32 = -1;
 /// A static member leaves with this, and keeps its assignment for its successor.
 pub const STEP_OUT_EPOCH: i32 = -2;
 

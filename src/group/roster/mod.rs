@@ -16,7 +16,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::heartbeat::{Beat, Heard, JOIN_EPOCH, LEAVE_EPOCH, STEP_OUT_EPOCH};
+pub use self::heartbeat::{Beat, Heard, JOIN_EPOCH, STEP_OUT_EPOCH};
 pub(super) use self::reconcile::Standing;
 use super::classic::Protocols;
 use super::draft::Draft;

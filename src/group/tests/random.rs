@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
-use super::roster::{Member, SESSION_MS, settle};
+use super::roster::{LEAVE_EPOCH, Member, SESSION_MS, settle};
 use super::scenario::Scenario;
 use crate::config::Settings;
 use crate::group::Kind;
-use crate::group::roster::{LEAVE_EPOCH, Unit};
+use crate::group::roster::Unit;
 
 const SEEDS: u64 = 60;
 const STEPS: u64 = 120;

@@ -3,11 +3,12 @@ use std::sync::Arc;
 
 use super::classic;
 use super::scenario::{GROUP, Scenario, caller};
-use crate::group::roster::{Beat, Heard, JOIN_EPOCH, LEAVE_EPOCH, STEP_OUT_EPOCH, Unit};
+use crate::group::roster::{Beat, Heard, JOIN_EPOCH, STEP_OUT_EPOCH, Unit};
 use crate::group::streams::{InternalTopic, StreamsBeat, Subtopology, Topology};
 use crate::group::*;
 
 pub const SESSION_MS: u64 = 45_000;
+pub const LEAVE_EPOCH: i32 = -1;
 
 /// A client that does as the protocol says.
 pub struct Member {

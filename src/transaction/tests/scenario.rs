@@ -8,9 +8,9 @@ use uuid::Uuid;
 
 use crate::config::Settings;
 use crate::model::{Machine, Now, Outcome, Producer, Step, TopicId, TopicPartition};
+use crate::transaction::end::Ended;
 use crate::transaction::{
-    Claim, Completion, Description, Effect, Ended, Event, Init, Initialized, Members, Protocol, TransactionError,
-    Transactions,
+    Claim, Completion, Description, Effect, Event, Init, Initialized, Members, Protocol, TransactionError, Transactions,
 };
 
 pub const ID: &str = "payments";

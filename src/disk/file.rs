@@ -66,6 +66,12 @@ impl File {
 
     pub fn truncate(&self, size: u64) -> Result<(), StorageError> {
         self.0.disk.release(self.path())?;
+        self.undo_append(size)
+    }
+
+    /// Cuts off what a failed append left after `size`. No write-ahead file has a copy of that, so unlike
+    /// [`Self::truncate`] this writes nothing, and works on a full disk.
+    pub fn undo_append(&self, size: u64) -> Result<(), StorageError> {
         self.change("truncate", |handle| handle.truncate(size))
     }
 

@@ -150,7 +150,7 @@ impl Segment {
         self.index()?;
         let size = self.summary.size_bytes();
         if let Err(error) = self.file.write(size, &batch.header.encode(), &batch.body) {
-            self.file.truncate(size).map_err(Fault::Lasting)?;
+            self.file.undo_append(size).map_err(Fault::Lasting)?;
             return Err(Fault::Passing(error));
         }
         self.add(&batch.header, now)

@@ -48,6 +48,8 @@ fn a_full_disk_still_serves_reads_and_deletes_and_takes_writes_once_there_is_roo
     let stream = world.model.first_place(STREAM).unwrap();
     let table = world.model.first_place(TABLE).unwrap();
     let before = audit::consume(&node, stream).committed;
+    // This leaves the journal's last entry in a write-ahead file, which cannot be rewritten on a full disk.
+    assert!(Task::Commit(0).attempt(&node, &mut world.model));
     disk.fill_up(0);
 
     let mut producer = producer::IdempotentProducer::default();

@@ -130,3 +130,23 @@ fn a_closed_pipe_ends_a_command_quietly() {
         assert_eq!((ran.status, ran.stderr.as_str()), (0, ""), "{arguments}");
     }
 }
+
+#[test]
+fn lost_replies_and_passing_errors_neither_repeat_nor_reorder_records() {
+    let broker = Broker::ottla(&["--test-controls", "--brokers=3"]);
+    run(&broker, "topics create orders -p 3 -c max.message.bytes=2000").ok();
+    for fault in [
+        "Produce --drop response --times 3",
+        "Produce --drop request --times 3",
+        "Produce --error NOT_LEADER_OR_FOLLOWER --times 3",
+        "Fetch --drop response --times 2",
+    ] {
+        run(&broker, &format!("fault add --api {fault}")).ok();
+    }
+    let all = numbers(0..1500);
+    pipe(&broker, "produce orders", &all).ok();
+    for partition in 0..3 {
+        let expected: String = all.split_inclusive('\n').skip(partition).step_by(3).collect();
+        assert!(run(&broker, &format!("consume orders -p {partition}")).ok() == expected, "partition {partition}");
+    }
+}

@@ -53,3 +53,17 @@ fn one_misspelt_name_stops_a_deletion_before_it_starts() {
         format!("deleted topic '{name}'\n")
     );
 }
+
+#[test]
+fn a_topic_that_is_deleted_during_a_listing_is_left_out() {
+    let broker = Broker::ottla(&["--test-controls", "--topic=kept", "--topic=doomed"]);
+    run(&broker, "fault add --api ListOffsets --topic doomed --error NOT_LEADER_OR_FOLLOWER").ok();
+    let listing = start(&broker, "topics list --json");
+    wait_until("the listing asks for offsets", || {
+        run(&broker, "fault list --json").json()[0]["hits"].as_u64().unwrap() > 0
+    });
+    run(&broker, "topics delete doomed").ok();
+
+    let listed = Ran::feed(listing, b"").json();
+    assert_eq!(Vec::from_iter(listed.as_array().unwrap().iter().map(|topic| &topic["name"])), ["kept"]);
+}

@@ -166,7 +166,8 @@ pub fn report(output: Output, verb: &str, noun: &str, names: &[String]) -> Resul
 fn list(client: &mut Client, output: Output, all: bool) -> Result<()> {
     let mut topics = client.all_topics()?;
     topics.retain(|topic| all || !topic.internal);
-    let bounds = client.bounds(&Vec::from_iter(topics.iter().flat_map(TopicInfo::each_partition)))?;
+    let bounds = client.bounds_of_existing(topics.iter().flat_map(TopicInfo::each_partition).collect())?;
+    topics.retain(|topic| topic.each_partition().all(|partition| bounds.contains_key(&partition)));
     let listed = Vec::from_iter(topics.into_iter().map(|topic| Listed {
         partitions: topic.partition_count(),
         replication_factor: topic.replication_factor(),

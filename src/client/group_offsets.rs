@@ -130,7 +130,7 @@ impl Client {
         let topics = self.existing_topics(&names)?;
         let existing = topics.iter().flat_map(|topic| topic.each_partition());
         let existing: Vec<_> = existing.filter(|partition| partitions.contains(partition)).collect();
-        let progress = self.bounds(&existing)?.into_iter().map(|(partition, bounds)| {
+        let progress = self.bounds_of_existing(existing)?.into_iter().map(|(partition, bounds)| {
             let commit = commits.get(&partition);
             let committed = commit.map(|commit| commit.offset);
             let ahead = (bounds.end - committed.unwrap_or(0).max(bounds.start)).max(0);

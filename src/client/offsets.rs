@@ -6,7 +6,7 @@ use kafka_protocol::messages::ListOffsetsRequest;
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
 
 use super::error::{check, incomplete};
-use super::{Client, Partition, Result, by_topic};
+use super::{Client, ClientError, Partition, Result, by_topic};
 use crate::model::Isolation;
 
 const LATEST: i64 = -1;
@@ -52,6 +52,21 @@ impl Client {
             .zip(ends.into_values())
             .map(|((partition, start), end)| (partition, start..end))
             .collect())
+    }
+
+    /// Like [`Self::bounds`], but leaves out the topics that are deleted in the meantime.
+    pub fn bounds_of_existing(
+        &mut self,
+        mut partitions: Vec<Partition>,
+    ) -> Result<BTreeMap<Partition, std::ops::Range<i64>>> {
+        loop {
+            match self.bounds(&partitions) {
+                Err(ClientError::NoTopic(name)) if partitions.iter().any(|partition| partition.topic == name) => {
+                    partitions.retain(|partition| partition.topic != name);
+                }
+                outcome => return outcome,
+            }
+        }
     }
 
     /// Moves each offset to the nearest that its partition has.

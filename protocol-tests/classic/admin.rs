@@ -1,7 +1,7 @@
 use super::*;
 
 #[test]
-fn a_group_is_described_through_its_life_and_shows_its_bytes_only_while_stable() {
+fn a_group_is_described_through_its_life_and_shows_its_metadata_only_while_stable() {
     let broker = Broker::start();
     let mut client = broker.client();
     let (group, topic): (GroupId, _) = (unique("group"), client.create_topic(1));
@@ -37,6 +37,18 @@ fn a_group_is_described_through_its_life_and_shows_its_bytes_only_while_stable()
         (empty.group_state.as_str(), empty.protocol_type.as_str(), empty.members.len()),
         ("Empty", "consumer", 0)
     );
+}
+
+#[test]
+fn a_member_is_described_with_its_old_assignment_during_a_rebalance() {
+    let broker = Broker::start();
+    let [mut member] = join_all([Member::new(&broker, &unique("group"))]);
+    member.sync(&[(member.id(), "share".into())]).unwrap();
+    let _waiting = newcomer(&broker, &mut member);
+
+    let described = broker.client().describe_group(&member.group());
+    let old = described.members.iter().find(|other| other.member_id == member.id()).unwrap();
+    assert_eq!((described.group_state.as_str(), &old.member_assignment[..]), ("PreparingRebalance", &b"share"[..]));
 }
 
 #[test]

@@ -44,7 +44,7 @@ async fn describe(call: &Call<'_>, id: &str) -> Result<DescribedGroup, ApiError>
     call.admit_coordinated(Operation::Describe, Resource::group(id))?;
     let membership = call.broker.group_membership(id).await?;
     let Membership::Classic(classic) = &membership else { return Err(membership.wrong_kind(id).into()) };
-    // The protocol and the members' bytes may be about to change in any other state.
+    // The protocol and the members' metadata may be about to change in any other state.
     let protocol = classic.protocol.as_deref().filter(|_| classic.phase == Phase::Stable);
     let members = classic.members.values().map(|member| {
         DescribedGroupMember::default()
@@ -53,7 +53,7 @@ async fn describe(call: &Call<'_>, id: &str) -> Result<DescribedGroup, ApiError>
             .with_client_id(text(&member.client.id))
             .with_client_host(host(&member.client))
             .with_member_metadata(protocol.and_then(|protocol| member.metadata(protocol)).cloned().unwrap_or_default())
-            .with_member_assignment(protocol.map(|_| member.assignment.clone()).unwrap_or_default())
+            .with_member_assignment(member.assignment.clone())
     });
     Ok(DescribedGroup::default()
         .with_group_state(membership.state().into())

@@ -39,11 +39,12 @@ class Peer:
 NO_SYNC = Peer("ottla-no-sync", "ottla", ("--no-sync",))
 OTTLA = Peer("ottla", "ottla")
 EPHEMERAL = Peer("ottla-ephemeral", "ottla", ("--ephemeral",))
+TLS = Peer("ottla-tls", "ottla", ("--no-sync", "--tls"))
 SLOW_SYNC = Peer("ottla-slow-sync", "ottla", slow_syncs=True)
 KAFKA = Peer("kafka", "kafka")
 KAFKA_SYNC = Peer("kafka-sync", "kafka", ("--set=log.flush.interval.messages=1",))
 KFAKE = Peer("kfake", "kfake")
-PEERS = (NO_SYNC, OTTLA, EPHEMERAL, SLOW_SYNC, KAFKA, KAFKA_SYNC, KFAKE)
+PEERS = (NO_SYNC, OTTLA, EPHEMERAL, TLS, SLOW_SYNC, KAFKA, KAFKA_SYNC, KFAKE)
 
 
 @cache
@@ -84,7 +85,7 @@ class Node:
         """Returns the seconds from starting the process to its first Metadata reply that lists a broker."""
         started_s = time.monotonic()
         self._process = Process(self.peer.name, self._command, self.folder / "broker.log", self._environment)
-        while not self._serves_metadata():
+        while not (self._process.expect("  address") if self.peer is TLS else self._serves_metadata()):
             waited_s = time.monotonic() - started_s
             if self._process.has_ended() or waited_s > PATIENCE_S:
                 raise Failure(f"{self.peer.name} did not start:\n{self._process.tail()}")
@@ -105,13 +106,18 @@ class Node:
     def kill(self) -> None:
         self._process.kill()
 
+    def cpu_s(self) -> float:
+        # This is the id that clock_getcpuclockid gives on Linux.
+        return time.clock_gettime(~self.pid << 3 | 2)
+
     def resident_bytes(self) -> int:
         return int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0]) * 1024
 
     def load(self, arguments: Sequence[str], threads: int = 1) -> list[dict[str, float]]:
         """Runs the load generator, and gives each trial's figures."""
         generator = ["env", f"GOMAXPROCS={threads}", "GOGC=400", *go_program("load")]
-        output = builds.output_of([*generator, f"-address={self.address}", f"-pid={self.pid}", *arguments])
+        trust = [f"-tls-authority={self.folder}/data/tls/ca.pem"] if self.peer is TLS else []
+        output = builds.output_of([*generator, *trust, f"-address={self.address}", f"-pid={self.pid}", *arguments])
         return [json.loads(line) for line in output.splitlines()]
 
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from compat.bench import report
-from compat.bench.peers import EPHEMERAL, KAFKA, KAFKA_SYNC, KFAKE, NO_SYNC, OTTLA, SLOW_SYNC, Node, Peer, Site
+from compat.bench.peers import EPHEMERAL, KAFKA, KAFKA_SYNC, KFAKE, NO_SYNC, OTTLA, SLOW_SYNC, TLS, Node, Peer, Site
 from compat.bench.report import figure
 from compat.harness import Failure
 
@@ -30,12 +30,12 @@ class Workload:
 
 WORKLOADS = (
     Workload("produce-1", f"{SMALL} produce"),
-    Workload("produce-16k", f"{BATCHES} produce", "MB/s", (*ALL, EPHEMERAL)),
+    Workload("produce-16k", f"{BATCHES} produce", "MB/s", (*ALL, EPHEMERAL, TLS)),
     Workload("produce-lz4", f"{BATCHES} -codec=lz4 produce"),
     Workload("produce-900k", "-connections=2 -partitions=4 -records=900 -record-bytes=1000 produce", "MB/s"),
     Workload("produce-wide", "-connections=2 -partitions=64 -per-request=64 -records=10 produce"),
     Workload("fetch-1", "-connections=2 -partitions=4 fetch", "MB/s", (*UNSYNCED, OTTLA, KFAKE)),
-    Workload("fetch-16k", "-connections=2 -partitions=4 -records=150 fetch", "MB/s", (*UNSYNCED, OTTLA, KFAKE)),
+    Workload("fetch-16k", "-connections=2 -partitions=4 -records=150 fetch", "MB/s", (*UNSYNCED, OTTLA, KFAKE, TLS)),
     Workload("commit", "-connections=8 commit", "commits/s"),
     Workload("round-trip", "round-trip", threads=2),
     Workload("transactions", "transactions", "transactions/s", threads=2),
@@ -58,6 +58,7 @@ WORKLOADS = (
     ),
     Workload("slow-sync-producers", "-in-flight=1 -connections=64 -partitions=64 produce", peers=[SLOW_SYNC]),
     Workload("create-topics", "-partitions=3 create-topics", "topics/s", (OTTLA, SLOW_SYNC, KAFKA)),
+    Workload("assign", "-partitions=10000 assign", "joins/s", [OTTLA]),
     # This is last because Kafka is busy deleting its partitions for long after.
     Workload("metadata", "-partitions=10000 metadata", "replies/s", UNSYNCED),
 )

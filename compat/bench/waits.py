@@ -27,14 +27,17 @@ PHASES = (1 / 6, 3 / 6, 5 / 6)
 
 @contextmanager
 def two_members(node: Node, name: str, settings: Sequence[str]) -> Iterator[list[Program]]:
-    """Two clients of a new topic, of which the first is consuming."""
-    command = [*build(), node.address, name, name, *settings]
-    members = [Program(Process(name, command, node.folder / f"{name}-{index}.log")) for index in range(2)]
+    """Two clients of a new topic, of which the first is consuming. Their id tells them from other groups' clients."""
+    command = [*build(), node.address, name, name, f"client.id={name}", *settings]
+    members = [Program(Process(f"{name} on {node.peer.name}", command, node.folder / f"{name}-{index}.log")) for index in range(2)]
     try:
         for member in members:
             member.process.expect("ready")
         members[0].process.send(f"create {len(PARTITIONS)}")
         members[0].process.expect("created")
+        # This returns once the topic is served.
+        members[0].process.send("produce none name=value key:value")
+        members[0].process.expect("produced")
         members[0].consume()
         yield members
     finally:
@@ -45,14 +48,14 @@ def two_members(node: Node, name: str, settings: Sequence[str]) -> Iterator[list
 def shared_at(*members: Program) -> float:
     """Waits until the members share all partitions, and gives the moment when the last of them said so."""
     deadline = time.monotonic() + PATIENCE_S
-    while time.monotonic() < deadline:
+    while time.monotonic() < deadline and not any(member.process.has_ended() for member in members):
         for member in members:
             member.catch_up()
         shares = [member.partitions for member in members]
         if all(shares) and sorted(partition for share in shares for partition in share) == list(PARTITIONS):
             return max(member.process.lines[-1].arrived_s for member in members)
         time.sleep(0.1)
-    raise Failure("the group did not settle")
+    raise Failure("\n".join(["the group did not settle", *(member.process.tail() for member in members)]))
 
 
 def sleep_until(moment_s: float) -> float:

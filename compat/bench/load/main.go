@@ -38,6 +38,7 @@ var workloads = map[string]func() func() figures{
 	"time-lookup":    timeLookup,
 	"compaction":     compaction,
 	"commit":         commit,
+	"assign":         assign,
 	"metadata":       metadata,
 	"create-topics":  createTopics,
 	"round-trip":     roundTrip,

@@ -62,11 +62,19 @@ func listOffsets(c *connection, topic string, partitionCount int, timestamp int6
 	return call[*kmsg.ListOffsetsResponse](c, request).Topics[0].Partitions
 }
 
-func metadata() func() figures {
+// createManyTopics spreads the partitions over topics of 100.
+func createManyTopics() (names []string) {
 	const partitionsPerTopic = 100
-	request := &kmsg.MetadataRequest{Version: 12}
 	for range *partitions / partitionsPerTopic {
-		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: new(createTopic(partitionsPerTopic))})
+		names = append(names, createTopic(partitionsPerTopic))
+	}
+	return names
+}
+
+func metadata() func() figures {
+	request := &kmsg.MetadataRequest{Version: 12}
+	for _, name := range createManyTopics() {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
 	}
 	return func() figures {
 		return repeat(1, func(int) {

@@ -6,11 +6,13 @@ use std::io::{self, Read, Write};
 use bytes::{Buf, BufMut};
 use zstd::zstd_safe::{DCtx, ResetDirective};
 
-use super::BatchError;
+use super::{BatchError, lz4};
 
 /// The most that one batch may decompress to.
 pub const MAX_DECOMPRESSED_BYTES: usize = 100 << 20;
 const SMALL_OUTPUT_BYTES: usize = 2 << 20;
+
+pub(super) const TYPICAL_RATIO: usize = 4;
 
 /// Java wraps snappy blocks in this framing: a magic, two versions, then each block behind its length.
 const SNAPPY_FRAME_HEADER: &[u8] = b"\x82SNAPPY\0\0\0\0\x01\0\0\0\x01";
@@ -43,7 +45,7 @@ impl Codec {
             Self::None => return Ok(Cow::Borrowed(input)),
             Self::Gzip => read_capped(flate2::bufread::MultiGzDecoder::new(input), input.len(), max_bytes),
             Self::Snappy => decompress_snappy(input, max_bytes),
-            Self::Lz4 => decompress_lz4(input, max_bytes),
+            Self::Lz4 => lz4::decompress(input, max_bytes),
             Self::Zstd => decompress_zstd(input, max_bytes),
         };
         output.map(Cow::Owned).map_err(|error| match error.kind() {
@@ -60,7 +62,7 @@ impl Codec {
                 encoder.write_all(&input).and_then(|()| encoder.finish())
             }
             Self::Snappy => compress_snappy(&input),
-            Self::Lz4 => compress_lz4(&input),
+            Self::Lz4 => lz4::compress(&input),
             Self::Zstd => zstd::bulk::compress(&input, zstd::DEFAULT_COMPRESSION_LEVEL),
         };
         output.expect("compressing into memory cannot fail")
@@ -73,20 +75,19 @@ impl fmt::Display for Codec {
     }
 }
 
-fn check_cap(size: usize, max_bytes: usize) -> io::Result<()> {
+pub(super) fn check_cap(size: usize, max_bytes: usize) -> io::Result<()> {
     if size > max_bytes { Err(io::ErrorKind::QuotaExceeded.into()) } else { Ok(()) }
 }
 
 /// Allocators keep freed buffers of a few megabytes for each thread, but hand the largest back to the system, which
 /// supplies only the pages that are used. So output that is not small gets the largest buffer.
-fn make_room(output: &mut Vec<u8>, size: usize) {
+pub(super) fn make_room(output: &mut Vec<u8>, size: usize) {
     if size > SMALL_OUTPUT_BYTES {
         output.reserve_exact(MAX_DECOMPRESSED_BYTES + 1 - output.len());
     }
 }
 
 fn read_capped(decoder: impl Read, compressed_bytes: usize, max_bytes: usize) -> io::Result<Vec<u8>> {
-    const TYPICAL_RATIO: usize = 4;
     let mut output = Vec::with_capacity((compressed_bytes * TYPICAL_RATIO).min(SMALL_OUTPUT_BYTES));
     let mut decoder = decoder.take(max_bytes as u64 + 1);
     if decoder.by_ref().take(SMALL_OUTPUT_BYTES as u64).read_to_end(&mut output)? == SMALL_OUTPUT_BYTES {
@@ -95,26 +96,6 @@ fn read_capped(decoder: impl Read, compressed_bytes: usize, max_bytes: usize) ->
     }
     check_cap(output.len(), max_bytes)?;
     Ok(output)
-}
-
-/// Go's clients declare blocks of megabytes for any batch. This decoder touches only as much of one as it fills.
-fn decompress_lz4(input: &[u8], max_bytes: usize) -> io::Result<Vec<u8>> {
-    let mut decoder = lz4::Decoder::new(input)?;
-    let output = read_capped(&mut decoder, input.len(), max_bytes)?;
-    decoder.finish().1.map_err(|_| io::ErrorKind::UnexpectedEof)?;
-    Ok(output)
-}
-
-/// Java reads independent blocks only.
-fn compress_lz4(input: &[u8]) -> io::Result<Vec<u8>> {
-    let mut encoder = lz4::EncoderBuilder::new()
-        .block_mode(lz4::BlockMode::Independent)
-        .block_checksum(lz4::liblz4::BlockChecksum::NoBlockChecksum)
-        .checksum(lz4::ContentChecksum::NoChecksum)
-        .build(Vec::new())?;
-    encoder.write_all(input)?;
-    let (output, finished) = encoder.finish();
-    finished.map(|()| output)
 }
 
 /// Streaming keeps a second copy of the output, up to the frame's window, so large output is made in one piece.
@@ -176,30 +157,4 @@ fn compress_snappy(input: &[u8]) -> io::Result<Vec<u8>> {
         output.extend_from_slice(&block);
     }
     Ok(output)
-}
-
-#[cfg(test)]
-mod tests {
-    use lz4_flex::frame::{BlockSize, FrameEncoder, FrameInfo};
-
-    use super::*;
-
-    #[test]
-    fn an_lz4_frame_of_any_block_size_is_read_whole_and_refused_when_cut_short() {
-        let text = b"order 42 is paid; ".repeat(300);
-        for (size, checksums) in [(BlockSize::Max64KB, false), (BlockSize::Max4MB, true)] {
-            let info = FrameInfo::new().block_size(size).content_checksum(checksums).block_checksums(checksums);
-            let mut encoder = FrameEncoder::with_frame_info(info, Vec::new());
-            encoder.write_all(&text).unwrap();
-            let frame = encoder.finish().unwrap();
-
-            assert_eq!(Codec::Lz4.decompress(&frame, MAX_DECOMPRESSED_BYTES).unwrap(), text);
-            for length in 0..frame.len() {
-                assert!(
-                    Codec::Lz4.decompress(&frame[..length], MAX_DECOMPRESSED_BYTES).is_err(),
-                    "cut to {length} bytes"
-                );
-            }
-        }
-    }
 }

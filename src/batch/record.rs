@@ -36,7 +36,7 @@ impl<'a> RecordHeaders<'a> {
     }
 
     /// Accepts `bytes` if they are a count, that many headers with names, and nothing more.
-    #[inline]
+    #[inline(always)]
     fn parse(mut bytes: &'a [u8]) -> Option<Self> {
         let headers = Self { count: usize::try_from(varint::take(&mut bytes)?).ok()?, encoded: bytes };
         for _ in 0..headers.count {
@@ -80,7 +80,7 @@ impl<'a> Records<'a> {
         Self { max_record_bytes, ..self }
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&mut self) -> Result<Record<'a>, &'static str> {
         const MALFORMED: &str = "a record's fields do not fit its length";
         let bytes = varint::take_bytes(&mut self.rest).flatten().ok_or(MALFORMED)?;
@@ -90,7 +90,7 @@ impl<'a> Records<'a> {
         self.parse(bytes).ok_or(MALFORMED)
     }
 
-    #[inline]
+    #[inline(always)]
     fn parse(&self, mut bytes: &'a [u8]) -> Option<Record<'a>> {
         let _unused_attributes = bytes.split_off_first()?;
         let created = self.header.base_timestamp.wrapping_add(varint::take(&mut bytes)?);

@@ -118,7 +118,7 @@ fn check_header(header: &Header) -> Result<(), BatchError> {
     Err(BatchError::Invalid(fault))
 }
 
-#[inline]
+#[inline(always)]
 fn broken_rule(record: &Record<'_>, claims_append_time: bool, config: &TopicConfig, now_ms: i64) -> Option<RecordRule> {
     let timestamp = record.timestamp;
     if config.cleanup_policy.compact && record.key.is_none() {

@@ -1,6 +1,6 @@
 //! Zigzag varints, inlined into the record scan, which is the broker's hottest loop.
 
-#[inline]
+#[inline(always)]
 pub fn take(bytes: &mut &[u8]) -> Option<i64> {
     let mut zigzag = 0u64;
     for shift in (0..u64::BITS).step_by(7) {
@@ -26,7 +26,7 @@ pub fn put_unsigned(bytes: &mut Vec<u8>, mut value: u64) {
 }
 
 /// Takes a length and that many bytes. A negative length means null.
-#[inline]
+#[inline(always)]
 pub fn take_bytes<'a>(bytes: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
     match usize::try_from(take(bytes)?) {
         Ok(length) => bytes.split_off(..length).map(Some),

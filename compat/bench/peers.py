@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import signal
 import socket
 import struct
 import tempfile
@@ -103,15 +104,15 @@ class Node:
             return any(connection.recv(12, socket.MSG_WAITALL)[8:])
         return False
 
-    def kill(self) -> None:
-        self._process.kill()
+    def kill(self, number: signal.Signals = signal.SIGKILL) -> None:
+        self._process.kill(number)
 
     def cpu_s(self) -> float:
         # This is the id that clock_getcpuclockid gives on Linux.
         return time.clock_gettime(~self.pid << 3 | 2)
 
-    def resident_bytes(self) -> int:
-        return int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0]) * 1024
+    def memory_bytes(self, field: str) -> int:
+        return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0]) * 1024
 
     def load(self, arguments: Sequence[str], threads: int = 1) -> list[dict[str, float]]:
         """Runs the load generator, and gives each trial's figures."""

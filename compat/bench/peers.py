@@ -70,7 +70,7 @@ class Node:
             self.port: int = listener.getsockname()[1]
         self.address = f"localhost:{self.port}"
         self.pid = 0
-        data = [] if peer is EPHEMERAL else [f"--data-dir={folder / 'data'}"]
+        data = [] if "--ephemeral" in peer.flags else [f"--data-dir={folder / 'data'}"]
         flags = [*data, QUICK_CLEANER, *peer.flags]
         match peer.product:
             case "ottla":
@@ -106,6 +106,9 @@ class Node:
 
     def kill(self, number: signal.Signals = signal.SIGKILL) -> None:
         self._process.kill(number)
+
+    def http_address(self) -> str:
+        return self._process.expect("  console").text.split("//")[1].split()[0]
 
     def cpu_s(self) -> float:
         # This is the id that clock_getcpuclockid gives on Linux.

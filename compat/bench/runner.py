@@ -11,12 +11,12 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from compat.bench import rates, startup, tools, waits
+from compat.bench import rates, snapshots, startup, tools, waits
 from compat.bench.peers import PEERS, Site
 from compat.harness import Failure, process
 from compat.harness.runner import abandon, build_ottla
 
-SECTIONS = {"startup": startup.run, "waits": waits.run, "tools": tools.run}
+SECTIONS = {"startup": startup.run, "snapshots": snapshots.run, "waits": waits.run, "tools": tools.run}
 
 
 def parse_options() -> argparse.Namespace:

@@ -29,7 +29,10 @@ PHASES = (1 / 6, 3 / 6, 5 / 6)
 def two_members(node: Node, name: str, settings: Sequence[str]) -> Iterator[list[Program]]:
     """Two clients of a new topic, of which the first is consuming. Their id tells them from other groups' clients."""
     command = [*build(), node.address, name, name, f"client.id={name}", *settings]
-    members = [Program(Process(f"{name} on {node.peer.name}", command, node.folder / f"{name}-{index}.log")) for index in range(2)]
+    members = [
+        Program(Process(f"{name} on {node.peer.name}", command, node.folder / f"{name}-{index}.log"))
+        for index in range(2)
+    ]
     try:
         for member in members:
             member.process.expect("ready")

@@ -26,6 +26,7 @@ var (
 	records     = flag.Int("records", 1, "in a batch")
 	recordBytes = flag.Int("record-bytes", 100, "in a record's value")
 	codec       = flag.String("codec", "none", "")
+	fillBytes   = flag.Int("fill-bytes", 128<<20, "the least that the command fill leaves in each partition")
 	idleCount   = flag.Int("idle-consumers", 0, "connections that keep a fetch waiting on an empty topic")
 	slowReader  = flag.Bool("slow-reader", false, "add a consumer that is far behind and reads slowly")
 )
@@ -51,7 +52,7 @@ func main() {
 	flag.Parse()
 	admin = connect()
 	if flag.Arg(0) == "fill" {
-		filledTopic(maxWrittenBytes / *partitions)
+		filledTopic(*fillBytes)
 		return
 	}
 	prepare, known := workloads[flag.Arg(0)]

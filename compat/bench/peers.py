@@ -21,8 +21,8 @@ HERE = Path(__file__).parent
 KAFKA_SETTINGS = (
     # As in Kafka's own image.
     "group.initial.rebalance.delay.ms=0",
-    # Each trial's files are gone before the next trial.
-    "log.segment.delete.delay.ms=0",
+    # Each trial's files go at once, and not a minute later in another trial.
+    "log.segment.delete.delay.ms=100",
     "log.initial.task.delay.ms=0",
 )
 # Compaction is timed without the pause before it.

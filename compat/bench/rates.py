@@ -28,7 +28,7 @@ class Workload:
     threads: int = 1
 
 
-WORKLOADS = (
+MAIN = (
     Workload("produce-1", f"{SMALL} produce"),
     Workload("produce-16k", f"{BATCHES} produce", "MB/s", (*ALL, EPHEMERAL, TLS)),
     Workload("produce-lz4", f"{BATCHES} -codec=lz4 produce"),
@@ -41,6 +41,9 @@ WORKLOADS = (
     Workload("transactions", "transactions", "transactions/s", threads=2),
     Workload("share", "-partitions=4 -records=150 share", peers=(*UNSYNCED, OTTLA, KFAKE), threads=2),
     Workload("compaction", "-records=1000 compaction", peers=(OTTLA, KAFKA)),
+)
+# These take paths that the main ones have warmed, so they get half the warm-up.
+VARIATIONS = (
     *(
         Workload(f"produce-{codec}", f"{BATCHES} -codec={codec} produce", peers=UNSYNCED)
         for codec in ("gzip", "snappy", "zstd")
@@ -62,6 +65,7 @@ WORKLOADS = (
     # This is last because Kafka is busy deleting its partitions for long after.
     Workload("metadata", "-partitions=10000 metadata", "replies/s", UNSYNCED),
 )
+WORKLOADS = (*MAIN, *VARIATIONS)
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,9 @@ class Timing:
 
 
 def median_trial(node: Node, workload: Workload, timing: Timing) -> dict[str, float]:
-    warm_up_s = timing.warm_up_s if node.peer.product == "kafka" else min(timing.warm_up_s, NATIVE_WARM_UP_S)
+    warm_up_s = timing.warm_up_s if workload in MAIN else timing.warm_up_s / 2
+    if node.peer.product != "kafka":
+        warm_up_s = min(warm_up_s, NATIVE_WARM_UP_S)
     flags = [f"-warm-up={warm_up_s}s", f"-trial={timing.trial_s}s", f"-trials={timing.trial_count}"]
     trials = node.load([*flags, *workload.arguments.split()], workload.threads)
     for trial in trials:

@@ -35,7 +35,9 @@ def measure(node: Node) -> list[float]:
             started_s = time.monotonic()
             request(connection, "POST", step)
             times_s[step].append(time.monotonic() - started_s)
-            check_equal(len(json.loads(request(connection, "GET", "topics"))), topic_count, f"the topics after {step}")
+            check_equal(
+                json.loads(request(connection, "GET", "topics"))["total"], topic_count, f"the topics after {step}"
+            )
     return [median(each) for each in times_s.values()]
 
 

@@ -32,11 +32,7 @@ def run(site: Site) -> None:
             time.sleep(IDLE_S)
             idle_mb = [figure(node.memory_bytes(field) / 1e6) for field in ("VmRSS", "RssAnon")]
             restarts = ["", ""]
-            if peer is KAFKA:
-                # Its first start includes formatting the folder, which another JVM does.
-                node.kill()
-                start_s = node.start()
-            elif peer in (OTTLA, NO_SYNC):
+            if peer in (OTTLA, NO_SYNC):
                 node.load(FILL)
                 restarts = [restart_ms(node, stop) for stop in (signal.SIGKILL, signal.SIGTERM)]
         report.row(peer.name, figure(median([*starts_s, start_s]) * 1e3), *restarts, *idle_mb)

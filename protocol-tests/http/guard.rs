@@ -66,3 +66,17 @@ fn a_port_that_was_asked_for_and_is_taken_stops_the_start() {
     let second = Command::new(env!("CARGO_BIN_EXE_ottla")).args(arguments).output().unwrap();
     assert_holds(second.stderr, &["cannot serve HTTP on", "--http off"]);
 }
+
+#[test]
+fn a_crowd_of_http_connections_leaves_storage_its_files() {
+    let site = Site::of(Broker::own(launch(process::Kind::Ottla).open_file_limit(128)));
+    let mut client = site.broker.client();
+    let topic = client.create_topic(150);
+    let crowd = [(); 120].map(|()| std::net::TcpStream::connect(&site.address).unwrap());
+    site.broker.expect_log(&["new HTTP clients must wait"]);
+    for partition in 0..150 {
+        assert_eq!(client.produce(&topic, partition, &Batch::of(["a"])), Ok(0));
+    }
+    drop(crowd);
+    assert_eq!(site.get("/healthz")["status"], "ok");
+}

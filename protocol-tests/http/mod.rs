@@ -21,7 +21,10 @@ struct Site {
 
 impl Site {
     fn start(flags: &[&str]) -> Self {
-        let mut broker = Broker::ottla(flags);
+        Self::of(Broker::ottla(flags))
+    }
+
+    fn of(mut broker: Broker) -> Self {
         let address = broker.process().console().trim_start_matches("http://").into();
         Self { broker, address }
     }

@@ -39,14 +39,20 @@ use write_ahead::WriteAhead;
 
 /// Enough for ten thousand busy partitions.
 const MAX_OPEN_FILES: usize = 16_384;
+const MAX_HTTP_CONNECTIONS: usize = 1024;
 
 fn cached_files() -> usize {
     (platform::open_file_limit() / 2).min(MAX_OPEN_FILES)
 }
 
-/// The file descriptors that storage does not need.
+/// An eighth of the file descriptors that storage does not need.
+pub fn descriptors_for_http() -> usize {
+    ((platform::open_file_limit() - cached_files()) / 8).min(MAX_HTTP_CONNECTIONS)
+}
+
+/// The file descriptors that neither storage nor HTTP needs.
 pub fn spare_descriptors() -> usize {
-    platform::open_file_limit() - cached_files()
+    platform::open_file_limit() - cached_files() - descriptors_for_http()
 }
 
 #[derive(Clone)]

@@ -1,6 +1,6 @@
 //! Keeps out other sites' pages, and people without a password where the broker asks for one.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::HttpError;
+use super::{HttpError, Peer};
 use crate::broker::{Broker, Identity};
 use crate::model::Quoted;
 
@@ -79,11 +79,11 @@ pub async fn refuse_other_sites(State(names): State<OwnNames>, request: Request,
 /// Leaves the caller's [`Identity`] on the request.
 pub async fn authenticate(
     State(broker): State<Arc<Broker>>,
-    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    ConnectInfo(peer): ConnectInfo<Peer>,
     mut request: Request,
     next: Next,
 ) -> Response {
-    let Some(identity) = identify(&broker, request.headers(), peer.ip().to_canonical()).await else {
+    let Some(identity) = identify(&broker, request.headers(), peer.address.ip().to_canonical()).await else {
         let refusal =
             HttpError::new(StatusCode::UNAUTHORIZED, "this broker needs the name and password of a SASL user");
         return ([(header::WWW_AUTHENTICATE, r#"Basic realm="Ottla", charset="UTF-8""#)], refusal).into_response();

@@ -1,5 +1,6 @@
 //! The HTTP port: a JSON API, metrics and the console. Handlers translate, and call what Kafka's APIs call.
 
+mod admission;
 mod browse;
 mod console;
 mod controls;
@@ -13,7 +14,6 @@ mod records;
 mod topics;
 
 use std::io;
-use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::extract::State;
@@ -22,8 +22,10 @@ use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
+use self::admission::{Admission, Peer};
 use self::error::{HttpError, Reply};
 use self::extract::{Body, Caller, Params};
 pub use self::groups::Explanation;
@@ -33,10 +35,13 @@ use crate::model::Quoted;
 /// Starts tasks that serve until they are dropped. `host` is the name that the sockets were bound by.
 pub fn spawn(broker: &Arc<Broker>, host: &str, sockets: Vec<std::net::TcpListener>) -> io::Result<JoinSet<()>> {
     let routes = routes(broker, host);
+    let places = Arc::new(Semaphore::new(crate::disk::descriptors_for_http()));
     let mut tasks = JoinSet::new();
     for socket in sockets {
-        let service = routes.clone().into_make_service_with_connect_info::<SocketAddr>();
-        let serving = axum::serve(TcpListener::from_std(socket)?, service);
+        let service = routes.clone().into_make_service_with_connect_info::<Peer>();
+        let socket = TcpListener::from_std(socket)?;
+        let serving =
+            axum::serve(Admission { broker: Arc::clone(broker), socket, places: Arc::clone(&places) }, service);
         tasks.spawn(async { _ = serving.await });
     }
     Ok(tasks)

@@ -11,8 +11,8 @@ use tokio::sync::Notify;
 use crate::broker::Broker;
 use crate::config::Settings;
 
-/// For the listeners, HTTP, the runtime, and the folders and files that storage opens for a moment.
-const RESERVED_DESCRIPTORS: usize = 48;
+/// For the listeners, the runtime, and the folders and files that storage opens for a moment.
+const RESERVED_DESCRIPTORS: usize = 40;
 /// `max.connections` may be raised while a client waits.
 const RECHECK_PERIOD: Duration = Duration::from_secs(1);
 

@@ -24,9 +24,7 @@ impl Real {
 
     fn open_with(&self, path: &Path, create: bool) -> io::Result<Arc<dyn Handle>> {
         let file = File::options().read(true).write(true).create(create).truncate(create).open(self.root.join(path))?;
-        // Each read of fresh records would otherwise rewrite the inode. Only the file's owner may ask for this.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::fs::fcntl_setfl(&file, rustix::fs::OFlags::NOATIME);
+        platform::skip_access_times(&file);
         Ok(Arc::new(file))
     }
 }

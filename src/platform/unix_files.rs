@@ -36,6 +36,15 @@ pub fn sync_file_system(_file: &File) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
+/// Each read of fresh records would otherwise rewrite the inode. Only the file's owner may ask for this.
+#[cfg(target_os = "linux")]
+pub fn skip_access_times(file: &File) {
+    _ = rustix::fs::fcntl_setfl(file, rustix::fs::OFlags::NOATIME);
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn skip_access_times(_file: &File) {}
+
 pub fn open_file_limit() -> usize {
     getrlimit(Resource::Nofile).current.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX)
 }

@@ -19,6 +19,8 @@ pub fn sync_file_system(_file: &File) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
+pub fn skip_access_times(_file: &File) {}
+
 /// Handles have no limit that a broker would reach.
 pub fn open_file_limit() -> usize {
     usize::MAX

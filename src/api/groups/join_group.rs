@@ -41,6 +41,9 @@ impl Handler for JoinGroupRequest {
             reason: self.reason.as_ref().map(id),
             asks_for_id: call.version >= 4,
             can_skip_assignment: call.version >= 9,
+            // It asks for its topics 100 ms after it starts. The rebalance that corrects an empty assignment can leave
+            // its heartbeats off for good.
+            learns_topics_late: call.connection.software.get().is_some_and(|(name, _)| name == "kafka-python"),
             nonce: Uuid::new_v4(),
         };
         match call.broker.join_group(&join, call.connection).await {

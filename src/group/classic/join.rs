@@ -32,6 +32,8 @@ pub struct Join {
     pub asks_for_id: bool,
     /// Whether a leader can be told to leave the assignment as it is.
     pub can_skip_assignment: bool,
+    /// Whether it joins before it knows its topics' partitions, and so could assign none as a new group's leader.
+    pub learns_topics_late: bool,
     /// The random part of a new member's id.
     pub nonce: Uuid,
 }
@@ -162,7 +164,7 @@ impl Draft<'_, Classic> {
         } else if join.needs_id_first() {
             self.state.to_mut().round.promised.insert(id.clone());
             self.renew_session(&id, join.session_timeout_ms);
-            self.keep_gathering();
+            self.keep_gathering(join.learns_topics_late);
             self.step.effects.push(Effect::Joined(token, Err(GroupError::MemberIdRequired(id))));
         } else if join.member.is_empty() || self.state.round.promised.contains(&id) {
             self.add(id, join, token);
@@ -189,7 +191,7 @@ impl Draft<'_, Classic> {
         state.round.promised.remove(&id);
         state.protocol_type = Some(join.protocol_type.clone());
         state.members.insert(id.clone(), Arc::new(member));
-        self.keep_gathering();
+        self.keep_gathering(join.learns_topics_late);
         self.wait_in_join(&id, join, token);
     }
 

@@ -84,13 +84,14 @@ impl Draft<'_, Classic> {
         settings.needless_wait_ms("group.initial.rebalance.delay.ms", settings.group_initial_rebalance_delay_ms)
     }
 
-    /// A newcomer makes a new group wait a little longer for more.
-    pub(super) fn keep_gathering(&mut self) {
+    /// A newcomer makes a new group wait a little longer for more, or as long as it may.
+    pub(super) fn keep_gathering(&mut self, to_the_end: bool) {
         let Some(Gathering { ends_at, .. }) = self.state.round.gathering else { return };
         if self.kafkas_delay_ms().is_some() {
             self.state.to_mut().round.gathering = Some(Gathering { ends_at, has_newcomers: true });
         } else {
-            self.set_timer(Timer::Phase(self.id.clone()), Some(ends_at.min(self.context.now.after_ms(QUICK_DELAY_MS))));
+            let until = if to_the_end { ends_at } else { ends_at.min(self.context.now.after_ms(QUICK_DELAY_MS)) };
+            self.set_timer(Timer::Phase(self.id.clone()), Some(until));
         }
     }
 

@@ -36,6 +36,7 @@ impl Consumer {
             reason: None,
             asks_for_id: false,
             can_skip_assignment: true,
+            learns_topics_late: false,
             nonce: Uuid::from_u128(connection.into()),
         };
         Self { join, generation: -1, waiting: None }
@@ -145,6 +146,17 @@ fn a_new_group_waits_20_ms_after_each_join_and_200_ms_at_most() {
     group.advance_ms(10);
     assert!(first.has_joined(&mut group));
     assert_eq!((first.generation, group.members().len()), (1, 11));
+}
+
+#[test]
+fn a_new_group_waits_the_whole_200_ms_for_a_member_that_learns_its_topics_late() {
+    let (mut group, mut first) = (Scenario::new(), Consumer::new("first", 0));
+    first.join.learns_topics_late = true;
+    first.join(&mut group, &[]);
+    group.advance_ms(199);
+    assert!(!first.has_joined(&mut group));
+    group.advance_ms(1);
+    assert!(first.has_joined(&mut group));
 }
 
 #[test]

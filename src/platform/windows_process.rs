@@ -8,6 +8,7 @@ use tokio::signal::windows::{CtrlBreak, CtrlC, ctrl_break, ctrl_c};
 /// Console events that no longer end this process, from the moment that this is made.
 pub struct Signals(CtrlC, CtrlBreak);
 
+#[derive(Clone, Copy)]
 pub struct Signal;
 
 impl Signals {

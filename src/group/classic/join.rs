@@ -164,13 +164,16 @@ impl Draft<'_, Classic> {
         } else if join.needs_id_first() {
             self.state.to_mut().round.promised.insert(id.clone());
             self.renew_session(&id, join.session_timeout_ms);
-            self.keep_gathering(join.learns_topics_late);
+            self.keep_gathering();
             self.step.effects.push(Effect::Joined(token, Err(GroupError::MemberIdRequired(id))));
         } else if join.member.is_empty() || self.state.round.promised.contains(&id) {
             self.add(id, join, token);
         } else {
             let member = Arc::clone(self.state.member(&id, join.instance.as_deref())?);
             self.rejoin(&member, join, token);
+        }
+        if join.learns_topics_late {
+            self.gather_to_the_end();
         }
         Ok(())
     }
@@ -191,7 +194,7 @@ impl Draft<'_, Classic> {
         state.round.promised.remove(&id);
         state.protocol_type = Some(join.protocol_type.clone());
         state.members.insert(id.clone(), Arc::new(member));
-        self.keep_gathering(join.learns_topics_late);
+        self.keep_gathering();
         self.wait_in_join(&id, join, token);
     }
 

@@ -84,14 +84,20 @@ impl Draft<'_, Classic> {
         settings.needless_wait_ms("group.initial.rebalance.delay.ms", settings.group_initial_rebalance_delay_ms)
     }
 
-    /// A newcomer makes a new group wait a little longer for more, or as long as it may.
-    pub(super) fn keep_gathering(&mut self, to_the_end: bool) {
+    /// A newcomer makes a new group wait a little longer for more.
+    pub(super) fn keep_gathering(&mut self) {
         let Some(Gathering { ends_at, .. }) = self.state.round.gathering else { return };
         if self.kafkas_delay_ms().is_some() {
             self.state.to_mut().round.gathering = Some(Gathering { ends_at, has_newcomers: true });
         } else {
-            let until = if to_the_end { ends_at } else { ends_at.min(self.context.now.after_ms(QUICK_DELAY_MS)) };
-            self.set_timer(Timer::Phase(self.id.clone()), Some(until));
+            self.set_timer(Timer::Phase(self.id.clone()), Some(ends_at.min(self.context.now.after_ms(QUICK_DELAY_MS))));
+        }
+    }
+
+    /// Makes a new group's short wait as long as it may be.
+    pub(super) fn gather_to_the_end(&mut self) {
+        if let (Some(Gathering { ends_at, .. }), None) = (self.state.round.gathering, self.kafkas_delay_ms()) {
+            self.set_timer(Timer::Phase(self.id.clone()), Some(ends_at));
         }
     }
 

@@ -53,9 +53,9 @@ fn a_client_that_takes_too_much_time_is_slowed() {
     let broker = secured();
     let mut client = limited(&broker, "request_percentage", 0.000_001);
     let everything = MetadataRequest::default().with_topics(None);
-    let start = Instant::now();
-    let replies = [(); 2].map(|()| client.call(12, &everything));
-    assert!(replies[1].error_code == 0 && start.elapsed() >= Duration::from_millis(900));
+    expect_throttling(&mut client, |client| client.call(12, &everything).throttle_time_ms);
+    assert!(client.call(4, &ListGroupsRequest::default()).throttle_time_ms > 0);
+    assert_eq!(client.call(0, &ListGroupsRequest::default()).error_code, 0, "a version without the field is served");
 }
 
 #[test]

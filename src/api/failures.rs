@@ -1,4 +1,5 @@
-//! Where each response carries errors, so that the metrics and the console see what clients are told.
+//! Where each response carries errors, so that the metrics and the console see what clients are told, and whether it
+//! carries a throttle time.
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::*;
@@ -9,6 +10,8 @@ use super::dispatch::name;
 pub trait Failures {
     /// Gives `found` every error code, zero or not, with its message.
     fn each_code(&self, found: &mut impl FnMut(i16, Option<&str>));
+
+    fn throttle_time_ms(&mut self) -> Option<&mut i32>;
 }
 
 impl Call<'_> {
@@ -30,13 +33,19 @@ impl Call<'_> {
 
 /// A path leads through lists to a `code`, or to one that is `told` with a message.
 macro_rules! failures {
-    ($($response:ident { $([$($path:tt)*])* })*) => {$(
+    ($($response:ident $(($mark:ident))? { $([$($path:tt)*])* })*) => {$(
         impl Failures for $response {
             fn each_code(&self, found: &mut impl FnMut(i16, Option<&str>)) {
                 $(failures!(@ self, found, $($path)*);)*
             }
+
+            fn throttle_time_ms(&mut self) -> Option<&mut i32> {
+                failures!(@ throttle self $($mark)?)
+            }
         }
     )*};
+    (@ throttle $value:ident) => { Some(&mut $value.throttle_time_ms) };
+    (@ throttle $value:ident unthrottled) => { None };
     (@ $value:ident, $found:ident, code) => { $found($value.error_code, None) };
     (@ $value:ident, $found:ident, told) => { $found($value.error_code, $value.error_message.as_deref()) };
     (@ $value:ident, $found:ident, $list:ident . $($rest:tt)*) => {
@@ -68,8 +77,8 @@ failures! {
     ElectLeadersResponse { [code] [replica_election_results.partition_result.told] }
     AlterPartitionReassignmentsResponse { [told] [responses.partitions.told] }
     ListPartitionReassignmentsResponse { [told] }
-    SaslHandshakeResponse { [code] }
-    SaslAuthenticateResponse { [told] }
+    SaslHandshakeResponse (unthrottled) { [code] }
+    SaslAuthenticateResponse (unthrottled) { [told] }
     DescribeAclsResponse { [told] }
     CreateAclsResponse { [results.told] }
     DeleteAclsResponse { [filter_results.told] [filter_results.matching_acls.told] }
@@ -93,7 +102,7 @@ failures! {
     AddOffsetsToTxnResponse { [code] }
     AddPartitionsToTxnResponse { [code] }
     EndTxnResponse { [code] }
-    WriteTxnMarkersResponse { [markers.topics.partitions.code] }
+    WriteTxnMarkersResponse (unthrottled) { [markers.topics.partitions.code] }
     DescribeTransactionsResponse { [transaction_states.code] }
     ListTransactionsResponse { [code] }
     ConsumerGroupHeartbeatResponse { [told] }

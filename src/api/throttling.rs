@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use kafka_protocol::ResponseError;
 
-use super::{ApiError, Call, at_least_zero};
+use super::{ApiError, Call, Failures, at_least_zero};
 use crate::security::Quota;
 
 /// Kafka never delays for time used by more than one of its windows.
@@ -41,7 +41,7 @@ impl Call<'_> {
     }
 
     /// Runs a handler once the connection has waited its turn, and charges for the time that it keeps a thread busy.
-    pub(super) async fn throttled<R>(&self, handler: impl Future<Output = R>) -> R {
+    pub(super) async fn throttled<R: Failures>(&self, handler: impl Future<Output = R>) -> R {
         let resume_at = self.pipeline.resume_at.lock().take();
         if let Some(resume_at) = resume_at {
             tokio::select! {
@@ -50,7 +50,7 @@ impl Call<'_> {
             }
         }
         let (mut handler, mut busy) = (pin!(handler), Duration::ZERO);
-        let response = poll_fn(|context| {
+        let mut response = poll_fn(|context| {
             let start = Instant::now();
             let outcome = handler.as_mut().poll(context);
             busy += start.elapsed();
@@ -59,7 +59,10 @@ impl Call<'_> {
         .await;
         let percent = 100.0 * busy.as_secs_f64();
         let delay = self.broker.charge(&self.identity, &self.client_id, Quota::RequestPercentage, percent);
-        self.delay_next(delay.min(MAX_REQUEST_DELAY));
+        let delay_ms = self.delay_next(delay.min(MAX_REQUEST_DELAY));
+        if let Some(reported_ms) = response.throttle_time_ms() {
+            *reported_ms = delay_ms.max(*reported_ms);
+        }
         response
     }
 

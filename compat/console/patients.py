@@ -39,6 +39,7 @@ quick_sessions = {"session_timeout_ms": 1000, "heartbeat_interval_ms": 200, "max
 workers = [
     Worker("dawdler", "storm", "jobs", 3, **quick_sessions),
     Worker("laggard", "behind", "flood", 0.5, auto_commit_interval_ms=500),
+    Worker("forgetful", "uncommitted", "flood", enable_auto_commit=False),
     *(Worker("spare", "crowd", "narrow") for _ in range(2)),
     Worker("eager", "mixed", "customers"),
 ]
@@ -64,6 +65,7 @@ expect("rebalance-storm", "dawdler", "poll-timeout", "max.poll.interval.ms")
 expect("redelivery", "dawdler", "delivered again")
 expect("open-transaction", "teller", "'payments'", "read_committed")
 expect("growing-lag", "laggard", "flood-0")
+expect("growing-lag", "forgetful", "enable.auto.commit")
 assert "poll-timeout" in {it["cause"] for it in api("groups/storm/explain")["rebalances"]}
 teller.commit_transaction()
 assert "open-transaction" not in {it["kind"] for it in api("findings")["findings"]}

@@ -9,7 +9,7 @@ use super::log;
 use crate::broker::{Broker, TopicRef, clock};
 use crate::group::{GroupView, Id};
 use crate::model::TopicPartition;
-use crate::observe::doctor::lag::Sample;
+use crate::observe::doctor::lag::Standing;
 use crate::observe::doctor::transactions::{BLOCKING_MS, Blocked, blocking};
 use crate::observe::doctor::{Finding, groups, storm};
 use crate::transaction::Filter;
@@ -105,21 +105,20 @@ impl Broker {
         let mut found = groups::assignment(view, &counts, now_ms - updated_ms);
         found.extend(under_way_since_ms.and_then(|since_ms| groups::stuck(view, now_ms - since_ms)));
 
-        let mut lags = self.group_lag(&view.id).await;
-        lags.retain(|lag| counts.contains_key(&lag.topic));
+        let lags = self.group_lag(&view.id).await.into_iter();
+        let lags: BTreeMap<_, _> = lags.map(|lag| ((lag.topic.clone(), lag.partition), lag)).collect();
+        let lanes = counts.iter().flat_map(|(name, count)| (0..*count).map(|partition| (Arc::clone(name), partition)));
+        let standings = lanes.filter_map(|lane| {
+            let (end_offset, lag) = match lags.get(&lane) {
+                Some(known) => (known.end_offset, Some(known.lag)),
+                None => (self.topic_named(&lane.0).ok()?.offsets(lane.1).ok()?.high_watermark, None),
+            };
+            Some(Standing { lane, end_offset, lag })
+        });
+        let standings: Vec<_> = standings.collect();
         let mut doctor = self.observer.doctor.lock();
         found.extend(doctor.partitioners.check_together(&view.id, &topics));
-        if let Some(worst) = lags.iter().max_by_key(|lag| lag.lag) {
-            let (end_offsets, lag) = lags.iter().fold((0, 0), |(ends, sum), it| (ends + it.end_offset, sum + it.lag));
-            let (sample, worst) =
-                (Sample { at_ms: now_ms, end_offsets, lag }, (Arc::clone(&worst.topic), worst.partition));
-            found.extend(doctor.trends.entry(Arc::clone(&view.id)).or_default().check(
-                view,
-                sample,
-                lags.len(),
-                &worst,
-            ));
-        }
+        found.extend(doctor.trends.entry(Arc::clone(&view.id)).or_default().check(view, &standings, now_ms));
         found
     }
 

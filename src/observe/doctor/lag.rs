@@ -1,6 +1,6 @@
 //! Lag that keeps growing, told apart from the sawtooth between a healthy consumer's commits.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use super::groups::is_streams;
 use super::{Finding, Kind};
@@ -14,14 +14,25 @@ const SAMPLES_PER_WINDOW: i64 = 15;
 
 /// A group's sums over the partitions that it reads.
 #[derive(Clone, Copy, Debug)]
-pub struct Sample {
-    pub at_ms: i64,
-    pub end_offsets: i64,
-    pub lag: i64,
+struct Sample {
+    at_ms: i64,
+    end_offsets: i64,
+    lag: i64,
+}
+
+/// Where a group stands in a partition that it reads.
+pub struct Standing {
+    pub lane: Lane,
+    pub end_offset: i64,
+    /// `None` until the group has committed there.
+    pub lag: Option<i64>,
 }
 
 #[derive(Default)]
 pub struct Trend {
+    /// Where each partition without a commit ended when it was first seen. The group may have been told to skip what
+    /// came before, so only what comes after counts as lag.
+    first_ends: BTreeMap<Lane, i64>,
     samples: VecDeque<Sample>,
     /// The partitions that the sums are over. With other partitions, they cannot be compared.
     partition_count: usize,
@@ -30,8 +41,21 @@ pub struct Trend {
 }
 
 impl Trend {
-    /// `worst` is the partition with the most lag.
-    pub fn check(&mut self, view: &GroupView, now: Sample, partition_count: usize, worst: &Lane) -> Option<Finding> {
+    pub fn check(&mut self, view: &GroupView, standings: &[Standing], at_ms: i64) -> Option<Finding> {
+        let earlier = std::mem::take(&mut self.first_ends);
+        let lags = standings.iter().map(|Standing { lane, end_offset, lag }| {
+            let since_first_seen = || {
+                let first_end = *earlier.get(lane).unwrap_or(end_offset).min(end_offset);
+                self.first_ends.insert(lane.clone(), first_end);
+                end_offset - first_end
+            };
+            (lag.unwrap_or_else(since_first_seen), lane)
+        });
+        let lags: Vec<_> = lags.collect();
+        let ((_, worst), partition_count) = (*lags.iter().max()?, lags.len());
+        let end_offsets = standings.iter().map(|standing| standing.end_offset).sum();
+        let now = Sample { at_ms, end_offsets, lag: lags.iter().map(|(lag, _)| lag).sum() };
+
         let window_ms = if is_streams(view) { STREAMS_WINDOW_MS } else { WINDOW_MS };
         if std::mem::replace(&mut self.partition_count, partition_count) != partition_count {
             self.samples.clear();

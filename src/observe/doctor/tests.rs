@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-use super::lag::{Sample, Trend};
+use super::lag::{Standing, Trend};
 use super::names::is_near_miss;
 use super::partitioners::Hash;
 use super::reach::{Asking, unreached};
@@ -78,11 +78,13 @@ fn members_that_keep_coming_back_are_a_storm_and_a_deployment_is_not() {
 }
 
 /// The seconds at which lag is a finding, with 100 records written a second and `committed` giving the commits.
-fn lagging_seconds(committed: impl Fn(i64) -> i64) -> Vec<i64> {
-    let (mut trend, view, worst) = (Trend::default(), view(&[&[0]]), ("orders".into(), 0));
+fn lagging_seconds(committed: impl Fn(i64) -> Option<i64>) -> Vec<i64> {
+    let (mut trend, view) = (Trend::default(), view(&[&[0, 1]]));
     let is_raised = |second: &i64| {
-        let sample = Sample { at_ms: second * 1000, end_offsets: second * 100, lag: second * 100 - committed(*second) };
-        trend.check(&view, sample, 1, &worst).is_some()
+        let (end_offset, lag) = (second * 100, committed(*second).map(|offset| second * 100 - offset));
+        // A member that starts at the end never commits in a partition that gets nothing new.
+        let quiet = Standing { lane: ("orders".into(), 1), end_offset: 1_000_000, lag: None };
+        trend.check(&view, &[Standing { lane: ("orders".into(), 0), end_offset, lag }, quiet], second * 1000).is_some()
     };
     (0..60).filter(is_raised).collect()
 }
@@ -90,10 +92,13 @@ fn lagging_seconds(committed: impl Fn(i64) -> i64) -> Vec<i64> {
 #[test]
 fn lag_is_a_finding_while_it_grows_and_not_between_commits() {
     for interval_s in 1..=14 {
-        assert_eq!(lagging_seconds(|second| second / interval_s * interval_s * 100), [0; 0], "{interval_s}");
+        assert_eq!(lagging_seconds(|second| Some(second / interval_s * interval_s * 100)), [0; 0], "{interval_s}");
     }
-    assert_eq!(lagging_seconds(|second| if second < 40 { 0 } else { second * 100 }), Vec::from_iter(16..40));
-    assert_eq!(lagging_seconds(|second| second * 50).first(), Some(&31));
+    for at_first in [Some(0), None] {
+        let raised = lagging_seconds(|second| if second < 40 { at_first } else { Some(second * 100) });
+        assert_eq!(raised, Vec::from_iter(16..40), "{at_first:?}");
+    }
+    assert_eq!(lagging_seconds(|second| Some(second * 50)).first(), Some(&31));
 }
 
 #[test]

@@ -155,6 +155,15 @@ def trouble(page: Page) -> None:
     visit(page, "topics", "orders")
 
 
+def deleting(page: Page) -> None:
+    for collection, name, awaited in [("groups", "billing", "shipping"), ("topics", "orders", "oders")]:
+        visit(page, f"{collection}/{name}", "Delete")
+        submit(page, "Delete")
+        expect(text(page, f"Deleted {name}")).to_be_visible()
+        expect(page.get_by_role("link", name=awaited, exact=True)).to_be_visible()
+        assert name not in [each["name"] for each in api(collection)[collection]]
+
+
 with sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=BROWSER, args=QUIET_BROWSER)
     tab = browser.new_page(viewport={"width": 1360, "height": 860})
@@ -164,7 +173,7 @@ with sync_playwright() as playwright:
     tab.on("console", lambda line: faults.append(line.text) if "Failed to load resource" not in line.text else None)
     tab.on("request", lambda sent: faults.append(sent.url) if not sent.url.startswith(CONSOLE) else None)
     try:
-        for part in (empty_broker, topics_and_records, groups, trouble):
+        for part in (empty_broker, topics_and_records, groups, trouble, deleting):
             part(tab)
     finally:
         tab.screenshot(path=PICTURES / "last.png")

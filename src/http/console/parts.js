@@ -1,6 +1,6 @@
 // The pieces that pages are made of.
 
-import { failure, get, live, path, query } from "./api.js";
+import { call, failure, get, live, path, query } from "./api.js";
 import { html, show } from "./dom.js";
 import { number } from "./format.js";
 
@@ -160,6 +160,20 @@ export function dialog(label, { title = label, verb = label, look = "plain", fie
     modal.showModal();
   };
   return button(label, open, look);
+}
+
+/** A button that deletes one of the `topics` or `groups` after a warning, and goes back to their list. */
+export function deletion(collection, name, warning) {
+  return dialog("Delete", {
+    title: `Delete ${name}?`,
+    look: "danger",
+    fields: () => html("p", warning),
+    submit: async () => {
+      await call("DELETE", path`${collection}/${name}`);
+      location.hash = `/${collection}`;
+      return `Deleted ${name}.`;
+    },
+  });
 }
 
 /** Lines of `name=value` as pairs. */

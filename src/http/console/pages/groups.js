@@ -5,6 +5,7 @@ import {
   badge,
   card,
   choice,
+  deletion,
   dialog,
   empty,
   field,
@@ -42,16 +43,7 @@ export function groups() {
 
 export function group(name, tab = "rebalances") {
   const route = path`groups/${name}`;
-  const remove = dialog("Delete", {
-    title: `Delete ${name}?`,
-    look: "danger",
-    fields: () => html("p", "Its committed offsets go for good. Its members must have stopped."),
-    submit: async () => {
-      await call("DELETE", route);
-      location.hash = "/groups";
-      return `Deleted ${name}.`;
-    },
-  });
+  const remove = deletion("groups", name, "Its committed offsets go for good. Its members must have stopped.");
   const figures = (found) =>
     stats({
       State: stateBadge(found.state),

@@ -4,6 +4,7 @@ import { bytes, number } from "../format.js";
 import {
   badge,
   card,
+  deletion,
   dialog,
   empty,
   field,
@@ -49,16 +50,7 @@ export function topics() {
 
 export function topic(name, tab = "records") {
   const route = path`topics/${name}`;
-  const remove = dialog("Delete", {
-    title: `Delete ${name}?`,
-    look: "danger",
-    fields: () => html("p", "Its records, and every group’s offsets in it, go for good."),
-    submit: async () => {
-      await call("DELETE", route);
-      location.hash = "/topics";
-      return `Deleted ${name}.`;
-    },
-  });
+  const remove = deletion("topics", name, "Its records, and every group’s offsets in it, go for good.");
   const figures = live(
     () => get(route),
     (found) =>

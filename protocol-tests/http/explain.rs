@@ -84,6 +84,73 @@ fn the_consumer_protocol_is_explained_too() {
     assert_holds(for_people, &[":0,1 from nobody to 'protocol-tests'", "from member 'protocol-tests' (id ..."]);
 }
 
+/// For each lane of the timeline, its spans' owners, and whether each still lasts.
+fn owners(site: &Site) -> Vec<Vec<(u64, bool)>> {
+    let spans = each(&site.get("/api/groups/billing/timeline")["lanes"], "spans");
+    let lane =
+        |spans: &Value| spans.as_array().unwrap().iter().map(|it| (it[0].as_u64().unwrap(), it[2].is_null())).collect();
+    let mut lanes: Vec<_> = spans.as_array().unwrap().iter().map(lane).collect();
+    lanes.sort();
+    lanes
+}
+
+#[test]
+fn a_streams_groups_tasks_are_explained_and_drawn() {
+    let site = Site::start(&[]);
+    let topic = site.broker.client().create_topic(2);
+    let [mut first, mut second] = ["first", "second"].map(|name| {
+        let mut member = Streamer::new(&site.broker, &text("billing"), vec![subtopology("0", &[&topic])]);
+        member.client.client_id = Some(text(name));
+        member
+    });
+    settle([&mut first], 2);
+    second.beat().unwrap();
+    assert_holds(
+        ottla(&site.broker, &["groups", "explain", "billing"]).stdout,
+        &["streams group", "waiting  for member 'first'"],
+    );
+    settle([&mut first, &mut second], 2);
+    second.send(&second.bare_request(-1)).unwrap();
+    settle([&mut first], 2);
+
+    let all = rebalances(&site);
+    assert_eq!(each(&all, "cause"), json!(["joined", "joined", "left"]));
+    assert_eq!(each(&all, "client_id"), json!(["first", "second", "second"]));
+    assert_eq!(moves(&all[1])[1..], [json!(["first"]), json!(["second"])]);
+    assert_eq!(moves(&all[2])[1..], [json!(["second"]), json!(["first"])]);
+    assert_eq!(owners(&site), [vec![(0, false), (1, false), (0, true)], vec![(0, true)]]);
+}
+
+#[test]
+fn a_share_groups_partition_can_have_two_owners_at_once() {
+    let site = Site::start(&[]);
+    let topic = site.broker.client().create_topic(1);
+    let join = |name| {
+        let mut member = Sharer::new(&site.broker, &text("billing"), &topic);
+        member.client.client_id = Some(text(name));
+        member.joined()
+    };
+    let (mut first, mut second) = (join("first"), join("second"));
+    let wait_until_stable = |member: &mut Sharer| {
+        wait_until("the rebalance has ended", || {
+            member.beat().unwrap();
+            !each(&rebalances(&site), "duration_ms").as_array().unwrap().contains(&Value::Null)
+        });
+    };
+    wait_until_stable(&mut first);
+    assert_eq!(owners(&site), [[(0, true), (1, true)]]);
+    first.leave();
+    wait_until_stable(&mut second);
+
+    let all = rebalances(&site);
+    assert_eq!(each(&all, "cause"), json!(["joined", "joined", "left"]));
+    assert_eq!(each(&all, "client_id"), json!(["first", "second", "first"]));
+    assert_eq!(moves(&all[1]), [json!([0]), json!([null]), json!(["second"])]);
+    assert_eq!(moves(&all[2]), [json!([0]), json!(["first"]), json!([null])]);
+    assert_eq!(each(&all, "paused"), json!([0, 0, 0]));
+    assert_eq!(owners(&site), [[(0, false), (1, true)]]);
+}
+
 #[test]
 fn a_static_members_return_is_shown_and_an_unknown_group_is_missing() {
     let site = Site::start(&[]);

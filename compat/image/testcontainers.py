@@ -66,6 +66,8 @@ class Module:
     # What the module runs in the started container, and the client settings that the mapped port then needs.
     afterwards: str = ""
     client_settings: str = ""
+    # What it then looks for in the whole of stdout.
+    awaited_afterwards: str = ""
 
     def play(self, run: Run) -> None:
         network = Network(run)
@@ -86,6 +88,7 @@ class Module:
         run.wait_until("the module sees the broker ready", sightings if self.awaited else container.is_healthy)
         if self.afterwards:
             container.shell(self.afterwards)
+        check(any(self.awaited_afterwards in line.text for line in process.lines), "the second awaited line is there")
         network.publish(MAPPED_PORT, self.port)
         broker = f"-b localhost:{MAPPED_PORT} {self.client_settings}"
         network.from_host(f"produce greetings {broker}", "hello\n")
@@ -179,5 +182,21 @@ MODULES = [
         [advertise("BROKER://localhost:9093"), "/etc/kafka/docker/run"],
         "Kafka Server started",
         writes_inside=True,
+    ),
+    # It learns the mapped port only after the start, and sets it in the running broker.
+    Module(
+        "rust-confluent",
+        ZOOKEEPER_MODE
+        | {
+            "KAFKA_ZOOKEEPER_CONNECT": "localhost:2181",
+            "KAFKA_ADVERTISED_LISTENERS": "PLAINTEXT://localhost:9093,BROKER://localhost:9092",
+        },
+        9093,
+        "/start.sh",
+        [*START_ZOOKEEPER, *STEP_BY_STEP],
+        "Creating new log file",
+        afterwards="kafka-configs --alter --bootstrap-server 0.0.0.0:9092 --entity-type brokers --entity-name 1"
+        f" --add-config 'advertised.listeners=[PLAINTEXT://127.0.0.1:{MAPPED_PORT},BROKER://localhost:9092]'",
+        awaited_afterwards="Checking need to trigger auto leader balancing",
     ),
 ]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{SourceError, Sources, WantedTopic, read_text};
 use crate::config::listeners::{DEFAULT_PORT, parse_list};
@@ -10,7 +10,9 @@ use crate::config::property::items;
 use crate::model::Quoted;
 
 const SECRETS_FOLDER: &str = "/etc/kafka/secrets";
-const BITNAMI_CERTIFICATES_FOLDER: &str = "/opt/bitnami/kafka/config/certs";
+/// What is mounted in the second replaces what is in the first.
+const BITNAMI_CERTIFICATES_FOLDERS: [&str; 2] = ["/opt/bitnami/kafka/config/certs", "/bitnami/kafka/config/certs"];
+const BITNAMI_STORE_VARIABLES: [&str; 3] = ["KAFKA_CFG_", "KAFKA_TLS_", "KAFKA_CERTIFICATE_PASSWORD"];
 const JAAS_OPTION: &str = "-Djava.security.auth.login.config=";
 
 /// Each names a file in the secrets folder, which is the store itself or holds its password.
@@ -63,7 +65,11 @@ impl Sources {
         let (bitnami, others): (Vec<_>, Vec<_>) =
             variables.0.iter().partition(|(name, _)| name.starts_with("KAFKA_CFG_"));
         for (name, value) in others.into_iter().chain(bitnami) {
-            if let Some(key) = name.strip_prefix("KAFKA_CFG_").or_else(|| name.strip_prefix("KAFKA_")) {
+            if let Some(key) = name.strip_prefix("KAFKA_CFG_") {
+                // Bitnami keeps the underscore in the two listener names that have one by default.
+                let key = property_name(key).replace("name.sasl.ssl.", "name.sasl_ssl.");
+                self.set(key.replace("name.sasl.plaintext.", "name.sasl_plaintext."), value, name);
+            } else if let Some(key) = name.strip_prefix("KAFKA_") {
                 self.set(property_name(key), value, name);
             }
         }
@@ -74,8 +80,9 @@ impl Sources {
 
     fn add_stores(&mut self, variables: &mut Variables) -> Result<(), SourceError> {
         let moved = variables.take("OTTLA_SECRETS_DIR");
-        if variables.0.keys().any(|name| name.starts_with("KAFKA_CFG_")) {
-            self.add_bitnami_stores(Path::new(moved.as_deref().unwrap_or(BITNAMI_CERTIFICATES_FOLDER)))?;
+        if variables.0.keys().any(|name| BITNAMI_STORE_VARIABLES.iter().any(|start| name.starts_with(start))) {
+            let folders = BITNAMI_CERTIFICATES_FOLDERS.map(|usual| Path::new(moved.as_deref().unwrap_or(usual)));
+            self.add_bitnami_stores(folders, variables)?;
         }
         for (name, value) in &variables.0 {
             if let Some(listener) = name.strip_prefix("KAFKA_TLS_").and_then(|rest| rest.strip_suffix("_CLIENT_AUTH")) {
@@ -101,22 +108,27 @@ impl Sources {
     }
 
     /// Bitnami finds its stores by their names, and asks for client certificates unless it is told not to.
-    fn add_bitnami_stores(&mut self, folder: &Path) -> Result<(), SourceError> {
-        for (file, key) in [
-            ("kafka.keystore.jks", "ssl.keystore.location"),
-            ("kafka.truststore.jks", "ssl.truststore.location"),
-            ("kafka.keystore.key", "ssl.keystore.key"),
-            ("kafka.keystore.pem", "ssl.keystore.certificate.chain"),
-            ("kafka.truststore.pem", "ssl.truststore.certificates"),
-        ] {
-            let path = folder.join(file);
+    fn add_bitnami_stores(&mut self, folders: [&Path; 2], variables: &mut Variables) -> Result<(), SourceError> {
+        let find = |file: &str| folders.iter().rev().map(|folder| folder.join(file)).find(|path| path.exists());
+        let is_pem = match variables.take("KAFKA_TLS_TYPE") {
+            Some(kind) => kind.eq_ignore_ascii_case("PEM"),
+            None => find("kafka.keystore.jks").is_none() && find("kafka.keystore.pem").is_some(),
+        };
+        let named_trust = variables.take("KAFKA_TLS_TRUSTSTORE_FILE").map(PathBuf::from);
+        let trust = named_trust.or_else(|| find(if is_pem { "kafka.truststore.pem" } else { "kafka.truststore.jks" }));
+        let mut stores = vec![("ssl.truststore.location", trust)];
+        if is_pem {
+            stores.push(("ssl.keystore.key", find("kafka.keystore.key")));
+            stores.push(("ssl.keystore.certificate.chain", find("kafka.keystore.pem")));
+        } else {
+            stores.push(("ssl.keystore.location", find("kafka.keystore.jks")));
+        }
+        for (key, path) in stores.into_iter().filter_map(|(key, path)| Some((key, path?))) {
             let origin = path.to_string_lossy();
-            if path.exists() && key.starts_with("ssl.truststore.") {
-                self.set("ssl.client.auth", "required", origin.clone());
-            }
-            if path.exists() && key.ends_with(".location") {
+            self.set("ssl.client.auth", "required", origin.clone());
+            if key.ends_with(".location") {
                 self.set(key, origin.clone(), origin);
-            } else if path.exists() {
+            } else {
                 self.set(key, read_text(&path).map_err(|cause| SourceError::Unreadable(path.clone(), cause))?, origin);
             }
         }

@@ -145,6 +145,25 @@ fn secrets_are_read_from_the_files_and_lists_that_the_images_use() {
 }
 
 #[test]
+fn bitnamis_stores_demand_client_certificates_whatever_the_trust_store_is_called() {
+    let folder = TempDir::new().unwrap();
+    for name in ["kafka.keystore.jks", "kafka.keystore.pem", "kafka.keystore.key"] {
+        fs::write(folder.path().join(name), name).unwrap();
+    }
+    let read = |more: &[(&str, &str)]| {
+        let sources = from_variables(&[&[("OTTLA_SECRETS_DIR", folder.path().to_str().unwrap())], more].concat());
+        ["ssl.client.auth", "ssl.truststore.location", "ssl.keystore.key"]
+            .map(|key| sources.get(key).unwrap_or("-").to_owned())
+    };
+    assert_eq!(read(&[("KAFKA_TLS_TRUSTSTORE_FILE", "/certs/own.jks")]), ["required", "/certs/own.jks", "-"]);
+    assert_eq!(read(&[("KAFKA_TLS_TYPE", "PEM")]), ["required", "-", "kafka.keystore.key"]);
+    assert_eq!(read(&[("KAFKA_TLS_CLIENT_AUTH", "none")]), ["none", "-", "-"]);
+
+    let own = from_variables(&[("KAFKA_CFG_LISTENER_NAME_SASL_SSL_SSL_CLIENT_AUTH", "required")]).settings().unwrap();
+    assert_eq!(own.of_listener("SASL_SSL").own("ssl.client.auth"), Some("required"));
+}
+
+#[test]
 fn a_client_of_a_published_port_is_told_localhost_and_a_neighbour_the_address_that_it_used() {
     let gateway = u32::from_ne_bytes([172, 17, 0, 1]);
     let routes =

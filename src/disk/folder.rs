@@ -55,7 +55,16 @@ pub enum FolderError {
 pub struct DataFolder {
     pub disk: Disk,
     pub cluster_id: String,
-    _lock: Option<File>,
+    _lock: Option<Lock>,
+}
+
+struct Lock(File);
+
+impl Drop for Lock {
+    /// Closing is not enough: a child process that another thread is starting shares the file until it has started.
+    fn drop(&mut self) {
+        _ = self.0.unlock();
+    }
 }
 
 impl DataFolder {
@@ -89,7 +98,7 @@ impl DataFolder {
         } else {
             parse_format(path, &String::from_utf8_lossy(&text))?
         };
-        Ok(Self { disk: Disk::real(path, sync), cluster_id, _lock: Some(format) })
+        Ok(Self { disk: Disk::real(path, sync), cluster_id, _lock: Some(Lock(format)) })
     }
 
     /// Refuses a folder that no broker has used.

@@ -112,7 +112,9 @@ impl Server {
             self.http.map(|http| crate::http::spawn(&self.broker, &http.address.host, http.sockets)).transpose()?;
         let stop = async move {
             stop.await;
-            drop(http);
+            if let Some(mut tasks) = http {
+                tasks.shutdown().await;
+            }
         };
         listen(&self.broker, self.listeners, stop).await?;
         Ok(self.broker.close().await?)

@@ -50,6 +50,31 @@ CALLS = [
     "configs --alter --user alice --add-config SCRAM-SHA-256=[iterations=8192,password=x]",
     "configs --describe --entity-type users",
     "configs --alter --user alice --delete-config SCRAM-SHA-256",
+    "configs --alter --user alice --add-config producer_byte_rate=100000000,request_percentage=12.5",
+    "configs --alter --entity-type users --entity-default --add-config consumer_byte_rate=2048",
+    "configs --alter --entity-type clients --entity-name app --add-config controller_mutation_rate=0.0005",
+    "configs --alter --client-defaults --add-config consumer_byte_rate=12345678",
+    "configs --alter --user alice --client app --add-config producer_byte_rate=1",
+    "configs --alter --entity-type users --entity-default --entity-type clients --entity-name app"
+    " --add-config producer_byte_rate=2",
+    "configs --alter --entity-type users --entity-name bo --entity-type clients --entity-default"
+    " --add-config producer_byte_rate=3",
+    "configs --alter --entity-type users --entity-default --entity-type clients --entity-default"
+    " --add-config producer_byte_rate=4",
+    "configs --alter --ip 192.0.2.1 --add-config connection_creation_rate=30",
+    "configs --alter --client app --add-config nope=1",
+    "configs --alter --client app --add-config producer_byte_rate=fast",
+    "configs --alter --client app --delete-config producer_byte_rate",
+    "configs --alter --user alice --add-config producer_byte_rate=1,SCRAM-SHA-256=[password=x]",
+    "configs --describe --entity-type users",
+    "configs --describe --user alice",
+    "configs --describe --user-defaults",
+    "configs --describe --entity-type clients",
+    "configs --describe --client absent",
+    "configs --describe --entity-type users --entity-type clients",
+    "configs --describe --entity-type ips",
+    "configs --alter --user alice --delete-config producer_byte_rate",
+    "configs --describe --user alice",
     "console-producer --topic orders <plain\n\n",
     "console-producer --topic orders --property parse.key=true --property key.separator=: --compression-codec <k:a:b\n",
     "console-producer --topic orders --property parse.key=true --property parse.headers=true --property null.marker=-"
@@ -85,6 +110,10 @@ def comparable(output: str) -> list[str]:
     output = re.sub(r"(?<=topic command : ).*(already exists|nope|does not exist).*", r"\1", output)
     hints = ("Option --", "The consumer rebalance protocol", "Warning: --")
     lines = [line for line in output.splitlines() if not line.startswith(hints) and not line.endswith("UNSUPPORTED")]
+    # Kafka's tool prints quotas in the order of a hash table.
+    if output.startswith("Quota configs"):
+        halves = (line.partition(" are ") for line in lines)
+        return sorted(f"{entity}: {sorted(limits.split(', '))}" for entity, _, limits in halves)
     return [line for line in lines if not re.fullmatch(r"console-consumer-\d+", line)]
 
 

@@ -3,9 +3,11 @@
 import re
 import shlex
 from collections.abc import Mapping
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
+from compat.cli.commands import ottla
 from compat.harness import Broker, Run, Scenario, builds, check, check_equal
 from compat.harness.tools import Tools
 from compat.security import stores
@@ -100,6 +102,26 @@ def mutual_tls(run: Run) -> None:
         clients.expect("rejected", addresses["PEM"], over_tls(folder, "SSL", certificate))
 
 
+def command_line_stores(run: Run) -> None:
+    """Ottla's commands take Java's stores, for Kafka's protocol and for HTTP."""
+    folder = stores.folder()
+    own = of_listener("SEALED", stores.listeners(folder)["JKS"] | {"ssl.client.auth": "required"})
+    everybody = {"super.users": f"User:ANONYMOUS;User:{stores.CLIENT_SUBJECT}"}
+    _, addresses, _ = start(run, {"SEALED": "SSL"}, own | everybody)
+    file = run.folder / "client.properties"
+    for kind, suffix, key_password in [("JKS", "jks", stores.KEY_PASSWORD), ("PKCS12", "p12", stores.STORE_PASSWORD)]:
+        settings = {"security.protocol": "SSL", "ssl.key.password": key_password}
+        for store, name in {"keystore": "client", "truststore": "trust"}.items():
+            values = {"type": kind, "location": f"{folder / name}.{suffix}", "password": stores.STORE_PASSWORD}
+            settings |= {f"ssl.{store}.{key}": value for key, value in values.items()}
+        file.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+        call = partial(ottla, run.ottla(), addresses["SEALED"])
+        call(f"produce {TOPIC} -F {file}", f"{kind}\n")
+        check_equal(call(f"consume {TOPIC} --last 1 -F {file}"), f"{kind}\n", "what is read back")
+        if not run.on_kafka:
+            check_equal(call(f"doctor -F {file}"), "No findings.\n", "the doctor's report")
+
+
 def sasl(run: Run) -> None:
     folder, clients = stores.folder(), Clients(run)
     modules = {
@@ -161,6 +183,7 @@ def printed_settings(run: Run) -> None:
 
 SCENARIOS = [
     Scenario("mutual-tls", mutual_tls),
+    Scenario("command-line-stores", command_line_stores),
     Scenario("sasl", sasl),
     Scenario("printed-settings", printed_settings),
 ]

@@ -25,6 +25,8 @@ openssl pkcs8 -topk8 -v1 PBE-SHA1-3DES -in broker.key -passout pass:{KEY_PASSWOR
 openssl pkcs12 -export -inkey broker.key -in broker.pem -certfile ca.pem -passout pass:{STORE_PASSWORD} -out broker.p12
 openssl pkcs12 -export -inkey client.key -in client.pem -passout pass:{STORE_PASSWORD} -out client.p12
 openssl pkcs12 -export -inkey client.key -in forged.pem -passout pass:{STORE_PASSWORD} -out forged.p12
+keytool -importkeystore -srckeystore client.p12 -srcstorepass {STORE_PASSWORD} -srcalias 1 \
+  -destkeystore client.jks -deststoretype JKS -destkeypass {KEY_PASSWORD} {STORE}
 keytool -importcert -alias ca -file ca.pem -keystore trust.p12 -storetype PKCS12 {STORE}
 keytool -importcert -alias ca -file ca.pem -keystore trust.jks -storetype JKS {STORE}
 keytool -importcert -alias ca -file ca.pem -keystore broker.jks -storetype JKS {STORE}

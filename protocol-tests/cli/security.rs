@@ -5,11 +5,15 @@ use tempfile::TempDir;
 
 use super::*;
 
-/// Lists topics with `properties`, which are separated by newlines, in a file.
+/// Lists topics with `properties`, which are separated by newlines, in a file, and tries them on HTTP too.
 fn list(broker: &Broker, properties: &str, options: &str) -> Ran {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, properties).unwrap();
-    run(broker, &format!("topics list -F {} {options}", file.path().display()))
+    let settings = format!("-F {} {options}", file.path().display());
+    let (listed, examined) =
+        (run(broker, &format!("topics list {settings}")), run(broker, &format!("doctor --clear {settings}")));
+    assert_eq!(listed.status, examined.status, "HTTP takes the same settings: {examined:?}");
+    listed
 }
 
 #[test]
@@ -144,4 +148,53 @@ fn a_client_certificate_is_given_in_either_clients_way_and_records_flow() {
     let lines = format!("{}\n", "x".repeat(999)).repeat(3000);
     pipe(&broker, &format!("produce large {librdkafka}"), &lines).ok();
     assert!(run(&broker, &format!("consume large {librdkafka}")).ok() == lines);
+}
+
+#[test]
+fn over_http_a_certificate_is_its_user_and_nothing_less_gets_in() {
+    let (authority, stranger) = (Authority::new(), Authority::new());
+    let mut broker = Broker::ottla(&[
+        "--set=listener.security.protocol.map=PLAINTEXT:SSL",
+        &format!("--set=ssl.keystore.location={}", authority.file(&authority.issue("localhost", &[]).concat())),
+        &format!("--set=ssl.truststore.location={}", authority.file(&authority.issuer.pem())),
+        "--set=ssl.client.auth=required",
+        "--set=authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "--set=super.users=User:CN=admin",
+    ]);
+    let url = broker.process().console().to_owned();
+    let address = url.strip_prefix("https://").unwrap();
+    // A client that says nothing holds up nobody's handshake.
+    let _silent = std::net::TcpStream::connect(address).unwrap();
+    let doctor = |settings: &str| {
+        run(&broker, &format!("doctor --http {url} -F {} {settings}", authority.file(&authority.trusted())))
+    };
+    let holding = |issuer: &Authority, user| {
+        format!("-X ssl.keystore.location={}", issuer.file(&issuer.issue(user, &[]).concat()))
+    };
+
+    assert_eq!(doctor(&holding(&authority, "admin")).ok(), "No findings.\n");
+    doctor(&holding(&authority, "guest")).fails(1, &["Describe"]);
+    doctor(&holding(&stranger, "admin")).fails(3, &["HTTP API"]);
+    doctor("").fails(1, &["needs a client certificate"]);
+    run(&broker, &format!("doctor --http {address}")).fails(1, &["needs a client certificate"]);
+    run(&broker, &format!("doctor --http {url}")).fails(1, &["needs TLS settings"]);
+}
+
+#[test]
+fn over_http_a_password_is_not_enough_where_its_listener_also_wants_a_certificate() {
+    let authority = Authority::new();
+    let mut broker = Broker::ottla(&[
+        "--user=ann:secret",
+        "--set=listener.security.protocol.map=PLAINTEXT:SASL_SSL",
+        &format!("--set=ssl.keystore.location={}", authority.file(&authority.issue("localhost", &[]).concat())),
+        &format!("--set=ssl.truststore.location={}", authority.file(&authority.issuer.pem())),
+        "--set=listener.name.plaintext.ssl.client.auth=required",
+    ]);
+    let login = "security.protocol=SASL_SSL\nsasl.mechanism=PLAIN\nsasl.username=ann\nsasl.password=secret";
+    let doctor =
+        format!("doctor --http {} -F {}", broker.process().console(), authority.file(&(authority.trusted() + login)));
+    let key = format!("-X ssl.keystore.location={}", authority.file(&authority.issue("ann", &[]).concat()));
+    run(&broker, &doctor).fails(1, &["needs a client certificate"]);
+    run(&broker, &format!("{doctor} {key} -X sasl.password=wrong")).fails(1, &["name and password"]);
+    run(&broker, &format!("{doctor} {key}")).ok();
 }

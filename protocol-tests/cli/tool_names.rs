@@ -6,11 +6,15 @@ use super::groups::classic_owner;
 use super::*;
 
 /// `call` starts with the tool's name.
-fn tool(broker: &Broker, call: &str, input: &str) -> Ran {
+fn start_tool(broker: &Broker, call: &str) -> Child {
     let (name, arguments) = call.split_once(' ').unwrap();
     let mut command = command(arguments);
     command.arg0(format!("/opt/kafka/bin/{name}")).args(["--bootstrap-server", broker.address()]);
-    Ran::feed(spawn(&mut command), input.as_bytes())
+    spawn(&mut command)
+}
+
+fn tool(broker: &Broker, call: &str, input: &str) -> Ran {
+    Ran::feed(start_tool(broker, call), input.as_bytes())
 }
 
 #[test]
@@ -32,7 +36,42 @@ fn what_is_not_supported_is_an_error() {
         .fails(2, &["--under-replicated-partitions"]);
     tool(&broker, "kafka-console-consumer --topic a --property print.epoch=true", "")
         .fails(1, &["'print.epoch' is not"]);
-    tool(&broker, "kafka-configs --alter --user a --add-config producer_byte_rate=1", "").fails(1, &["only SCRAM"]);
+    tool(&broker, "kafka-configs --describe --entity-type client-metrics", "").fails(2, &["client-metrics"]);
+}
+
+#[test]
+fn a_quota_goes_to_the_types_and_names_in_the_order_that_they_were_typed() {
+    let (broker, name) = (Broker::start(), name("app"));
+    let entity = format!("--entity-type users --entity-default --entity-type clients --entity-name {name}");
+    tool(&broker, &format!("kafka-configs --alter {entity} --add-config producer_byte_rate=20000000"), "").ok();
+    let expected =
+        format!("Quota configs for the default user-principal, client-id '{name}' are producer_byte_rate=2.0E7\n");
+    let describe = || tool(&broker, &format!("kafka-configs --describe --client {name} --user-defaults"), "").ok();
+    wait_until("the quota is described", || describe() == expected);
+    let delete = format!("kafka-configs --alter {entity} --delete-config producer_byte_rate");
+    tool(&broker, &delete, "").ok();
+    wait_until("the quota is gone", || describe().is_empty());
+    tool(&broker, &delete, "").fails(1, &["no quota 'producer_byte_rate'"]);
+}
+
+#[test]
+fn console_consumers_in_one_group_share_its_partitions_and_take_over_from_each_other() {
+    let broker = Broker::start();
+    let (topic, name) = topic(&broker, 2, &[]);
+    let consume = |count: u8| {
+        let flags = format!("--topic {name} --group {name} --from-beginning --max-messages {count}");
+        start_tool(&broker, &format!("kafka-console-consumer {flags}"))
+    };
+    let (first, second, mut client) = (consume(1), consume(3), broker.client());
+    client.wait_for_group(&text(&name), "Stable", 2);
+    (0..2).for_each(|partition| _ = client.produce(&topic, partition, &Batch::of([format!("a{partition}")])).unwrap());
+    let first = Ran::feed(first, b"").ok();
+    (0..2).for_each(|partition| _ = client.produce(&topic, partition, &Batch::of([format!("b{partition}")])).unwrap());
+    let both = first + &Ran::feed(second, b"").ok();
+    let mut lines = Vec::from_iter(both.lines());
+    lines.sort_unstable();
+    assert_eq!(lines, ["a0", "a1", "b0", "b1"]);
+    client.wait_for_group(&text(&name), "Empty", 0);
 }
 
 #[test]
@@ -47,7 +86,6 @@ fn the_console_consumer_resumes_where_its_group_stopped() {
     assert_eq!(tool(&broker, &format!("{consume} --max-messages 1"), "").ok(), "c\t3\n");
 
     let member = classic_owner(&broker, &text(&name), &topic);
-    tool(&broker, &format!("{consume} --max-messages 1"), "").fails(1, &["has members"]);
     let described = tool(&broker, &format!("kafka-consumer-groups --describe --group {name}"), "").ok();
     let cells = Vec::from_iter(described.lines().nth(2).unwrap().split_whitespace().take(7));
     assert_eq!(cells, [&name, &name, "0", "3", "3", "0", member.id().as_str()]);

@@ -3,7 +3,6 @@
 //! Decisions read a copy of the security state that has its own lock, so they can be made under any other.
 
 use std::collections::HashSet;
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -16,8 +15,8 @@ use crate::model::{Machine, Now, Quoted, StorageError};
 use crate::security::sasl::{Answer, SaslError, Session};
 use crate::security::scram::{Credential, Hash};
 use crate::security::{
-    Acl, Denied, Entry, Identity, Operation, Pattern, PatternKind, Permission, Policy, Record, Resource, Security,
-    Throttles, Verdict,
+    Acl, Denied, Entry, Identity, Operation, Pattern, PatternKind, Permission, Policy, Proof, Record, Resource,
+    Security, Throttles, Unwelcome, Verdict, Visitor,
 };
 
 /// Clients retry what is refused, so a warning is not repeated within this time, and only so many are given.
@@ -57,16 +56,10 @@ impl Broker {
         &self.access.policy
     }
 
-    /// Whether HTTP must ask for a user name and password.
-    pub fn demands_authentication(&self) -> bool {
-        self.access.policy.demands_authentication()
-    }
-
-    /// Takes any user and password that a SASL listener would. It can take milliseconds of computing.
-    pub fn check_password(&self, user: &str, password: &str, host: IpAddr) -> Option<Identity> {
-        let stored = |hash| self.access.credential(user, hash).map(|credential| credential.is_of(hash, password));
-        let mut offers = self.access.policy.listeners.values().filter_map(|listener| listener.sasl.as_ref());
-        offers.any(|sasl| sasl.accepts(user, password, stored)).then(|| Identity::user(user, host))
+    /// Who an HTTP client is. Checking a password can take milliseconds of computing.
+    pub fn identify(&self, visitor: &Visitor, proof: Option<&Proof>) -> Result<Identity, Unwelcome> {
+        let stored = |user: &str, password: &str, hash| Some(self.access.credential(user, hash)?.is_of(hash, password));
+        self.access.policy.identify(visitor, proof, stored, clock::now().wall_ms)
     }
 
     pub fn continue_login(&self, session: &mut Session, message: &[u8]) -> Result<Answer, SaslError> {

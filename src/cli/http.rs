@@ -1,9 +1,6 @@
 //! How a command reaches the broker's HTTP API, for what Kafka's protocol cannot ask.
 
-use std::time::Duration;
-
-use anyhow::{Result, anyhow, bail};
-use base64::prelude::{BASE64_STANDARD, Engine};
+use anyhow::{Context, Result, anyhow, bail};
 use clap::Args;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -13,10 +10,9 @@ use ureq::http::{Method, Request, StatusCode};
 
 use super::connect::Connect;
 use super::output::printable;
-use crate::client::Login;
+use crate::client::{Client, Login, Options, http_agent};
 use crate::config::{Endpoint, HTTP_PORT_KEY};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const MAPPED_PORT_ADVICE: &str =
     "If the broker runs in a container, publish its HTTP port and name it with --http HOST:PORT or OTTLA_HTTP.";
 
@@ -25,7 +21,7 @@ const MAPPED_PORT_ADVICE: &str =
 pub struct HttpAddress {
     /// The broker's HTTP address, if its port is mapped to another [default: asked of the broker]
     // A global argument shares its id with the top level, which has an --http of its own.
-    #[arg(id = "http_address", long = "http", global = true, value_name = "[USER:PASSWORD@]HOST:PORT")]
+    #[arg(id = "http_address", long = "http", global = true, value_name = "HOST:PORT")]
     #[arg(env = "OTTLA_HTTP", hide_env_values = true)]
     http: Option<String>,
 }
@@ -41,55 +37,48 @@ pub enum ApiFailure {
 pub struct Api {
     agent: Agent,
     address: Endpoint,
-    /// `user:password`.
-    login: Option<String>,
+    authorization: Option<String>,
 }
 
 impl HttpAddress {
     pub fn open(&self, connect: &Connect) -> Result<Api> {
         let options = connect.options()?;
-        let mut api = match self.http.as_deref().filter(|given| !given.is_empty()) {
-            Some(given) => Api::given(given)?,
-            None => Api::find(connect)?,
-        };
-        // A password that TLS protects is not sent across a network in the clear unless that was asked for.
-        let is_safe = options.tls.is_none() || ["localhost", "127.0.0.1", "::1"].contains(&api.address.host.as_str());
-        if let Some(Login::Plain { user, password } | Login::Scram { user, password, .. }) =
-            options.login.filter(|_| is_safe)
-        {
-            api.login.get_or_insert(format!("{user}:{password}"));
+        match self.http.as_deref().map(str::trim).filter(|given| !given.is_empty()) {
+            Some(given) => Api::given(given, options),
+            None => Api::find(options),
         }
-        Ok(api)
     }
 }
 
 impl Api {
-    fn given(given: &str) -> Result<Self> {
-        let given = given.trim().trim_start_matches("http://").trim_end_matches('/');
-        let (login, address) = given.rsplit_once('@').map_or((None, given), |(login, rest)| (Some(login), rest));
-        let address = address.parse().map_err(|_| anyhow!("--http takes HOST:PORT, such as localhost:8092"))?;
-        Ok(Self { login: login.map(String::from), ..Self::at(address) })
+    fn given(given: &str, options: Options) -> Result<Self> {
+        let (scheme, address) = given.split_once("://").unwrap_or(("", given));
+        if scheme.eq_ignore_ascii_case("https") && options.tls.is_none() {
+            bail!("an https:// address needs TLS settings\n  Give security.protocol and a trust store with -X or -F.");
+        }
+        let address = address.trim_end_matches('/').parse().ok().filter(|_| !address.contains('@'));
+        Ok(Self::at(address.context("--http takes HOST:PORT, such as localhost:8092")?, options))
     }
 
-    fn at(address: Endpoint) -> Self {
-        // The Kafka connection goes through no proxy either.
-        let config = Agent::config_builder().proxy(None).http_status_as_error(false).max_redirects(0);
-        Self { agent: config.timeout_connect(Some(CONNECT_TIMEOUT)).build().into(), address, login: None }
+    fn at(address: Endpoint, options: Options) -> Self {
+        let authorization = options.login.as_ref().map(Login::authorization);
+        Self { agent: http_agent(address.clone(), options), address, authorization }
     }
 
-    fn find(connect: &Connect) -> Result<Self> {
-        let mut client = connect.client()?;
+    fn find(options: Options) -> Result<Self> {
+        let mut client = Client::connect(options.clone())?;
         let (broker, port) = client.hidden_config(HTTP_PORT_KEY)?;
         let Some(port) = port else { bail!("this command needs Ottla, and the broker at {broker} is another kind") };
         let Ok(port) = port.parse() else {
             bail!("this command needs HTTP, which is off on the broker at {broker}\n  Start it without --http off.")
         };
-        let api = Self::at(Endpoint { port, ..broker });
-        // Behind a port mapping, the same port on this machine may well belong to another broker.
+        let mut api = Self::at(Endpoint { port, ..broker }, options);
+        let authorization = api.authorization.take();
+        // Behind a port mapping, the same port on this machine may well belong to another broker, which gets no password.
         if api.get::<Value>("/healthz")?["cluster_id"].as_str() != client.cluster_id()?.as_deref() {
             bail!(ApiFailure::Unreachable(api.address, "another broker answers there".into()));
         }
-        Ok(api)
+        Ok(Self { authorization, ..api })
     }
 
     pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
@@ -107,8 +96,8 @@ impl Api {
     fn call<T: DeserializeOwned>(&self, method: Method, path: &str, body: Vec<u8>) -> Result<T> {
         let unreachable = |cause: String| ApiFailure::Unreachable(self.address.clone(), cause);
         let mut request = Request::builder().method(method).uri(format!("http://{}{path}", self.address));
-        if let Some(login) = &self.login {
-            request = request.header("authorization", format!("Basic {}", BASE64_STANDARD.encode(login)));
+        if let Some(authorization) = &self.authorization {
+            request = request.header("authorization", authorization);
         }
         let response = self.agent.run(request.body(body)?).map_err(|cause| unreachable(cause.to_string()))?;
         let status = response.status();
@@ -123,7 +112,7 @@ impl Api {
         Err(match status {
             StatusCode::NOT_FOUND => ApiFailure::Missing(message).into(),
             StatusCode::UNAUTHORIZED => {
-                anyhow!("{message}\n  Give them with OTTLA_HTTP=USER:PASSWORD@{}", self.address)
+                anyhow!("{message}\n  Name a SASL listener with -b, and give its client settings with -X or -F.")
             }
             _ => anyhow!(message),
         })

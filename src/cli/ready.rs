@@ -38,7 +38,8 @@ impl Ready {
             }
             Storage::Ephemeral => (None, "ephemeral (nothing is kept after exit)".into()),
         };
-        let http = server.http_address().map(|address| format!("http://{}", from_here(address)));
+        let scheme = if server.broker.policy().serves_plain_http() { "http" } else { "https" };
+        let http = server.http_address().map(|address| format!("{scheme}://{}", from_here(address)));
         let mut lines = format!("Ottla {} is ready\n  data     {data}\n", env!("CARGO_PKG_VERSION"));
         lines.extend(http.iter().map(|url| format!("  console  {url}\n")));
         for listener in server.listeners() {

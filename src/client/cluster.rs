@@ -59,6 +59,11 @@ impl Client {
         Ok(client)
     }
 
+    /// A client of the same cluster with connections of its own, and another timeout.
+    pub(super) fn another(&self, timeout: Duration) -> Result<Self> {
+        Self::connect(Options { timeout, ..self.options.clone() })
+    }
+
     /// Changes how long operations are retried.
     pub fn with_timeout(&mut self, timeout: Duration) -> &mut Self {
         self.options.timeout = timeout;

@@ -22,8 +22,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_GREETING_BYTES: usize = 1 << 20;
 const MAX_REPLY_BYTES: usize = 1 << 30;
 
-pub trait Stream: Read + Write + Send {}
-impl<T: Read + Write + Send> Stream for T {}
+pub trait Stream: Read + Write + Send + Sync {}
+impl<T: Read + Write + Send + Sync> Stream for T {}
 
 /// A request that awaits its reply.
 #[derive(Clone, Copy)]
@@ -46,11 +46,9 @@ pub struct Connection {
 
 impl Connection {
     pub fn open(address: &Endpoint, options: &Options) -> Result<Self> {
-        let socket = dial(address, options.timeout);
-        let socket = socket.map_err(|cause| ClientError::NoBroker { address: address.clone(), cause })?;
         let mut connection = Self {
             address: address.clone(),
-            stream: secure(socket, address, options)?,
+            stream: open_stream(address, options)?,
             client_id: text(&options.client_id),
             served: Vec::new(),
             next_correlation_id: 0,
@@ -162,7 +160,10 @@ fn host(address: &Endpoint) -> &str {
     if address.host.is_empty() { "localhost" } else { &address.host }
 }
 
-fn secure(socket: TcpStream, address: &Endpoint, options: &Options) -> Result<Box<dyn Stream>> {
+/// A socket, with TLS if the options ask for it.
+pub(super) fn open_stream(address: &Endpoint, options: &Options) -> Result<Box<dyn Stream>> {
+    let socket = dial(address, options.timeout);
+    let socket = socket.map_err(|cause| ClientError::NoBroker { address: address.clone(), cause })?;
     let Some(config) = &options.tls else { return Ok(Box::new(socket)) };
     let failed = |cause: &dyn Error| ClientError::Tls { address: address.clone(), cause: cause.to_string() };
     let name = host(address).to_owned().try_into().map_err(|error| failed(&error))?;

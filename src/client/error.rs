@@ -112,6 +112,7 @@ fn explain(error: ResponseError) -> String {
         InvalidTopicException => {
             "the name is not one that clients may use; use up to 249 letters, digits, '.', '_' or '-'"
         }
+        InconsistentGroupProtocol => "its members have no assignor or protocol in common with this client",
         LeaderNotAvailable | NotLeaderOrFollower => "no live node leads the partition",
         _ => return format!("the broker answered {error}"),
     };

@@ -92,16 +92,7 @@ impl Client {
     }
 
     fn commit_offsets(&mut self, group: &str, commits: &Commits) -> Result<()> {
-        let entries = commits.iter().map(|(partition, commit)| {
-            let entry = OffsetCommitRequestPartition::default().with_partition_index(partition.index);
-            (
-                partition,
-                entry.with_committed_offset(commit.offset).with_committed_metadata(Some(text(&commit.metadata))),
-            )
-        });
-        let topics =
-            by_topic(entries, |name, list| OffsetCommitRequestTopic::default().with_name(name).with_partitions(list));
-        let request = OffsetCommitRequest::default().with_group_id(text(group)).with_topics(topics);
+        let request = commit_request(group, commits);
         let mut results = self.call_coordinator(group, &request)?.topics.into_iter().flat_map(|topic| topic.partitions);
         results.try_for_each(|result| check_group(result.error_code, &None, SET, group))
     }
@@ -143,4 +134,14 @@ impl Client {
         });
         Ok(progress.collect())
     }
+}
+
+pub(super) fn commit_request(group: &str, commits: &Commits) -> OffsetCommitRequest {
+    let entries = commits.iter().map(|(partition, commit)| {
+        let entry = OffsetCommitRequestPartition::default().with_partition_index(partition.index);
+        (partition, entry.with_committed_offset(commit.offset).with_committed_metadata(Some(text(&commit.metadata))))
+    });
+    let topics =
+        by_topic(entries, |name, list| OffsetCommitRequestTopic::default().with_name(name).with_partitions(list));
+    OffsetCommitRequest::default().with_group_id(text(group)).with_topics(topics)
 }

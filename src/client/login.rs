@@ -2,7 +2,7 @@
 
 use anyhow::{Context, bail};
 use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use kafka_protocol::messages::{SaslAuthenticateRequest, SaslHandshakeRequest};
 use serde_json::{Value, json};
 
@@ -78,6 +78,16 @@ impl Login {
         Ok(Self::Bearer(claims))
     }
 
+    /// The same login as the value of HTTP's `Authorization` header.
+    pub fn authorization(&self) -> String {
+        match self {
+            Self::Plain { user, password } | Self::Scram { user, password, .. } => {
+                format!("Basic {}", STANDARD.encode(format!("{user}:{password}")))
+            }
+            Self::Bearer(claims) => bearer_header(claims),
+        }
+    }
+
     pub(super) fn perform(&self, connection: &mut Connection) -> Result<()> {
         let mechanism = match self {
             Self::Plain { .. } => "PLAIN",
@@ -104,16 +114,20 @@ impl Login {
                 exchange.verify(&say(proof)?).map_err(denied)
             }
             Self::Bearer(claims) => {
-                let (mut claims, now_s) = (claims.clone(), now_ms() / 1000);
-                claims.extend([("iat".into(), json!(now_s)), ("exp".into(), json!(now_s + TOKEN_LIFETIME_S))]);
-                let [header, claims] =
-                    [json!({ "alg": "none" }), claims.into()].map(|part| URL_SAFE_NO_PAD.encode(part.to_string()));
                 // A broker that refuses a token first explains why, in a reply without an error code.
-                let objection = say(format!("n,,\x01auth=Bearer {header}.{claims}.\x01\x01"))?;
+                let objection = say(format!("n,,\x01auth={}\x01\x01", bearer_header(claims)))?;
                 if objection.is_empty() { Ok(()) } else { Err(denied(objection)) }
             }
         }
     }
+}
+
+fn bearer_header(claims: &serde_json::Map<String, Value>) -> String {
+    let (mut claims, now_s) = (claims.clone(), now_ms() / 1000);
+    claims.extend([("iat".into(), json!(now_s)), ("exp".into(), json!(now_s + TOKEN_LIFETIME_S))]);
+    let [header, claims] =
+        [json!({ "alg": "none" }), claims.into()].map(|part| URL_SAFE_NO_PAD.encode(part.to_string()));
+    format!("Bearer {header}.{claims}.")
 }
 
 fn denied(cause: impl ToString) -> ClientError {

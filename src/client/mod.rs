@@ -2,6 +2,7 @@
 //!
 //! It needs no threads: requests are pipelined by sending several before reading their replies.
 
+mod assignor;
 mod cluster;
 mod configs;
 mod connection;
@@ -9,12 +10,15 @@ pub mod dump;
 mod error;
 mod group_offsets;
 mod groups;
+mod http;
 mod lines;
 mod login;
+mod membership;
 mod metadata;
 mod offsets;
 mod options;
 mod producer;
+mod quotas;
 mod reader;
 mod topics;
 mod users;
@@ -28,13 +32,16 @@ pub use configs::{Config, ConfigChange, Resource};
 pub use error::{ClientError, Result};
 pub use group_offsets::{Commit, Commits, Progress};
 pub use groups::{Group, GroupKind, GroupListing, Member};
+pub use http::http_agent;
 use kafka_protocol::protocol::StrBytes;
 pub use lines::{Chunks, decoded, lines};
 pub use login::Login;
+pub use membership::Membership;
 pub use metadata::{PartitionInfo, TopicInfo};
 pub use offsets::{Offsets, Position};
 pub use options::{Options, PROPERTIES, Properties, property};
 pub use producer::Producer;
+pub use quotas::QuotaPart;
 pub use reader::Reader;
 pub use topics::NewTopic;
 

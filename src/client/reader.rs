@@ -1,4 +1,4 @@
-//! Reads partitions from given offsets, outside any group.
+//! Reads partitions from given offsets.
 
 use std::collections::{BTreeMap, HashSet};
 use std::mem::take;
@@ -55,6 +55,11 @@ impl Reader {
         });
         let remaining = ranges.filter(|(_, range)| !range.is_empty()).collect();
         Self { isolation, remaining, last_served: None, ahead: Vec::new(), busy: true, passed: 0, missed: 0 }
+    }
+
+    /// Takes the replies that were asked for ahead off their connections, for a client that goes on to other work.
+    pub fn close(self, client: &mut Client) {
+        self.ahead.into_iter().for_each(|ticket| _ = client.receive(ticket));
     }
 
     pub fn is_done(&self) -> bool {

@@ -7,7 +7,7 @@ mod admin;
 mod assignor;
 pub mod classic;
 mod draft;
-mod embedded;
+pub mod embedded;
 mod error;
 mod event;
 mod expiry;

@@ -1,4 +1,4 @@
-//! Keeps out other sites' pages, and people without a password where the broker asks for one.
+//! Keeps out other sites' pages, and people whom the listeners would not let in.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -12,8 +12,9 @@ use axum::response::{IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{HttpError, Peer};
-use crate::broker::{Broker, Identity};
+use crate::broker::Broker;
 use crate::model::Quoted;
+use crate::security::{Proof, Unwelcome};
 
 const PROTECTIONS: [(HeaderName, &str); 5] = [
     (
@@ -76,34 +77,44 @@ pub async fn refuse_other_sites(State(names): State<OwnNames>, request: Request,
     response
 }
 
-/// Leaves the caller's [`Identity`] on the request.
+/// Leaves the caller's `Identity` on the request.
 pub async fn authenticate(
     State(broker): State<Arc<Broker>>,
     ConnectInfo(peer): ConnectInfo<Peer>,
     mut request: Request,
     next: Next,
 ) -> Response {
-    let Some(identity) = identify(&broker, request.headers(), peer.address.ip().to_canonical()).await else {
-        let refusal =
-            HttpError::new(StatusCode::UNAUTHORIZED, "this broker needs the name and password of a SASL user");
-        return ([(header::WWW_AUTHENTICATE, r#"Basic realm="Ottla", charset="UTF-8""#)], refusal).into_response();
+    let proof = proof(request.headers());
+    let outcome = match &proof {
+        Some(proof) => tokio::task::block_in_place(|| broker.identify(&peer.visitor, Some(proof))),
+        None => broker.identify(&peer.visitor, None),
     };
-    request.extensions_mut().insert(identity);
-    next.run(request).await
+    match outcome {
+        Ok(identity) => {
+            request.extensions_mut().insert(identity);
+            next.run(request).await
+        }
+        Err(refusal @ Unwelcome::NoLogin) => {
+            if proof.is_some() {
+                let host = peer.visitor.host;
+                broker.warn_once(format!("refused an HTTP login from {host}: wrong user name, password or token"));
+                let delay_ms = broker.settings().connection_failed_authentication_delay_ms.unsigned_abs();
+                tokio::time::sleep(Duration::from_millis(delay_ms.into())).await;
+            }
+            let challenge = [(header::WWW_AUTHENTICATE, r#"Basic realm="Ottla", charset="UTF-8""#)];
+            (challenge, HttpError::new(StatusCode::UNAUTHORIZED, refusal)).into_response()
+        }
+        // With no challenge, a browser does not ask for a password that it would then send in the clear.
+        Err(refusal) => HttpError::new(StatusCode::FORBIDDEN, refusal).into_response(),
+    }
 }
 
-async fn identify(broker: &Broker, headers: &HeaderMap, host: IpAddr) -> Option<Identity> {
-    if !broker.demands_authentication() {
-        return Some(Identity::anonymous(host));
+fn proof(headers: &HeaderMap) -> Option<Proof> {
+    let (scheme, text) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    if scheme.eq_ignore_ascii_case("bearer") {
+        return Some(Proof::Token(text.into()));
     }
-    let (scheme, encoded) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    let pair = String::from_utf8(BASE64_STANDARD.decode(encoded.trim()).ok()?).ok()?;
+    let pair = String::from_utf8(BASE64_STANDARD.decode(text.trim()).ok()?).ok()?;
     let (user, password) = pair.split_once(':').filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
-    let identity = tokio::task::block_in_place(|| broker.check_password(user, password, host));
-    if identity.is_none() {
-        broker.warn_once(format!("refused an HTTP login from {host}: wrong user name or password"));
-        let delay_ms = broker.settings().connection_failed_authentication_delay_ms.unsigned_abs();
-        tokio::time::sleep(Duration::from_millis(delay_ms.into())).await;
-    }
-    identity
+    Some(Proof::Password { user: user.into(), password: password.into() })
 }

@@ -21,8 +21,6 @@ use axum::http::{StatusCode, Uri};
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
 use self::admission::{Admission, Peer};
@@ -34,16 +32,10 @@ use crate::model::Quoted;
 
 /// Starts tasks that serve until they are dropped. `host` is the name that the sockets were bound by.
 pub fn spawn(broker: &Arc<Broker>, host: &str, sockets: Vec<std::net::TcpListener>) -> io::Result<JoinSet<()>> {
-    let routes = routes(broker, host);
-    let places = Arc::new(Semaphore::new(crate::disk::descriptors_for_http()));
     let mut tasks = JoinSet::new();
-    for socket in sockets {
-        let service = routes.clone().into_make_service_with_connect_info::<Peer>();
-        let socket = TcpListener::from_std(socket)?;
-        let serving =
-            axum::serve(Admission { broker: Arc::clone(broker), socket, places: Arc::clone(&places) }, service);
-        tasks.spawn(async { _ = serving.await });
-    }
+    let admission = Admission::open(broker, sockets, &mut tasks)?;
+    let serving = axum::serve(admission, routes(broker, host).into_make_service_with_connect_info::<Peer>());
+    tasks.spawn(async { _ = serving.await });
     Ok(tasks)
 }
 

@@ -14,7 +14,7 @@ use super::frame::{self, FrameError};
 use super::stream::Stream;
 use crate::api::{Incoming, Pipeline};
 use crate::broker::Payload;
-use crate::security::tls::Tls;
+use crate::security::tls::{HANDSHAKE_RECORD, Tls};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 /// Unless `sasl.server.max.receive.size` is set. Kafka's own default leaves room for Kerberos.
@@ -50,7 +50,6 @@ pub async fn in_time<T>(
 }
 
 pub async fn tls(socket: TcpStream, tls: &Tls, pipeline: &Pipeline) -> Result<Box<TlsStream<TcpStream>>, LoginError> {
-    const HANDSHAKE_RECORD: u8 = 0x16;
     let mut first = [HANDSHAKE_RECORD];
     socket.peek(&mut first).await?;
     if first != [HANDSHAKE_RECORD] {

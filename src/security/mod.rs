@@ -14,6 +14,7 @@ mod state;
 pub mod stores;
 mod throttle;
 pub mod tls;
+mod visitor;
 
 pub use access::{Denied, Identity, Operation, Resource, ResourceKind};
 pub use acl::{Acl, AclError, AclFilter, Entry, NameFilter, Pattern, PatternKind, Permission};
@@ -23,3 +24,4 @@ pub use policy::{ListenerPolicy, Policy, PolicyError};
 pub use quota::{Entity, EntityKind, Quota, QuotaError, QuotaFilter, Wanted};
 pub use state::{Record, Security};
 pub use throttle::Throttles;
+pub use visitor::{Proof, Unwelcome, Visitor};

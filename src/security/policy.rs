@@ -132,12 +132,6 @@ impl Policy {
         });
         Ok(Self { authorizer, listeners: listeners.collect::<Result<_, _>>()? })
     }
-
-    /// Whether some listener admits only clients who prove who they are.
-    pub fn demands_authentication(&self) -> bool {
-        let mut listeners = self.listeners.values();
-        listeners.any(|it| it.sasl.is_some() || it.tls.as_ref().is_some_and(|tls| tls.requires_certificate))
-    }
 }
 
 fn read_jaas_file(path: &Path) -> Result<JaasFile, PolicyError> {

@@ -131,6 +131,7 @@ impl fmt::Display for Entity {
     }
 }
 
+#[derive(Clone, Debug)]
 pub enum Wanted {
     Named(String),
     Default,

@@ -1,12 +1,12 @@
 use anyhow::{Context, Result, bail};
-use clap::{ArgGroup, Args, ValueEnum};
+use clap::{ArgGroup, Args};
 
-use super::Broker;
+use super::entities::{Entities, Entity};
+use super::{Broker, quotas};
 use crate::cli::output::{join, print, printable};
 use crate::cli::values::key_value;
 use crate::client::{Client, Config, ConfigChange, Resource};
-use crate::model::Quoted;
-use crate::security::scram::{Hash, MIN_ITERATIONS};
+use crate::security::{EntityKind, Wanted};
 
 /// The protocol's config sources, by their numbers.
 const SOURCES: [&str; 9] = [
@@ -21,16 +21,8 @@ const SOURCES: [&str; 9] = [
     "DYNAMIC_GROUP_CONFIG",
 ];
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Entity {
-    Topics,
-    Brokers,
-    Groups,
-    Users,
-}
-
 #[derive(Args)]
-#[command(group = ArgGroup::new("action").required(true), group = ArgGroup::new("entity").required(true))]
+#[command(group = ArgGroup::new("action").required(true))]
 #[command(group = ArgGroup::new("change").multiple(true).conflicts_with("describe"))]
 pub struct Configs {
     #[arg(long, group = "action")]
@@ -40,23 +32,8 @@ pub struct Configs {
     /// Include inherited configs
     #[arg(long)]
     all: bool,
-    #[arg(long, group = "entity")]
-    entity_type: Option<Entity>,
-    #[arg(long)]
-    entity_name: Option<String>,
-    /// The defaults for all brokers
-    #[arg(long, conflicts_with = "entity_name")]
-    entity_default: bool,
-    #[arg(long, group = "entity")]
-    topic: Option<String>,
-    #[arg(long = "broker", group = "entity", value_name = "ID")]
-    node: Option<String>,
-    #[arg(long, group = "entity")]
-    broker_defaults: bool,
-    #[arg(long, group = "entity")]
-    group: Option<String>,
-    #[arg(long, group = "entity")]
-    user: Option<String>,
+    #[command(flatten)]
+    entities: Entities,
     /// KEY=VALUE,KEY=[A,B]; for a user, SCRAM-SHA-256=[password=SECRET]
     #[arg(long, group = "change", value_name = "CONFIGS")]
     add_config: Vec<String>,
@@ -68,34 +45,40 @@ pub struct Configs {
 
 impl Configs {
     pub fn run(self) -> Result<()> {
-        let named = [
-            (Entity::Topics, &self.topic),
-            (Entity::Brokers, &self.node),
-            (Entity::Groups, &self.group),
-            (Entity::Users, &self.user),
-        ];
-        let named = named.into_iter().find(|(_, name)| name.is_some());
-        let (entity, name) = named.unwrap_or((self.entity_type.unwrap_or(Entity::Brokers), &self.entity_name));
-        let is_default = self.entity_default || self.broker_defaults;
+        let entities = &self.entities.0;
+        if self.alter && entities.iter().any(|(_, wanted)| matches!(wanted, Wanted::Any)) {
+            bail!("--alter needs --entity-name or --entity-default for each --entity-type");
+        }
         let client = &mut self.broker.client()?;
-        let resources = match (entity, name.clone()) {
-            (Entity::Brokers, None) if is_default => vec![Resource::Broker(None)],
-            _ if is_default => bail!("--entity-default is supported only for brokers"),
-            (Entity::Users, Some(user)) if self.alter => return alter_user(client, &user, &self.changes()?),
-            (_, None) if self.alter => bail!("--alter needs --entity-name"),
-            (Entity::Users, user) => return describe_users(client, user.as_deref()),
-            (Entity::Topics, Some(name)) => vec![Resource::Topic(client.topic(&name)?.name)],
-            (Entity::Groups, Some(name)) => vec![Resource::Group(name)],
-            (Entity::Brokers, Some(id)) => {
-                vec![Resource::Broker(Some(id.parse().context("a broker's name is its id")?))]
-            }
-            (Entity::Topics, None) => {
+        let payers = entities.iter().map(|(entity, wanted)| match entity {
+            Entity::Users => Some((EntityKind::User, wanted.clone())),
+            Entity::Clients => Some((EntityKind::ClientId, wanted.clone())),
+            Entity::Ips => Some((EntityKind::Ip, wanted.clone())),
+            _ => None,
+        });
+        match payers.collect::<Option<Vec<_>>>() {
+            Some(payers) if self.alter => return quotas::alter(client, &payers, &self.changes()?),
+            Some(payers) => return quotas::describe(client, &payers),
+            None => {}
+        }
+        let resources = match &entities[..] {
+            [(Entity::Topics, Wanted::Named(name))] => vec![Resource::Topic(client.topic(name)?.name)],
+            [(Entity::Topics, Wanted::Any)] => {
                 client.all_topics()?.into_iter().map(|topic| Resource::Topic(topic.name)).collect()
             }
-            (Entity::Groups, None) => client.groups()?.into_iter().map(|group| Resource::Group(group.name)).collect(),
-            (Entity::Brokers, None) => {
+            [(Entity::Groups, Wanted::Named(name))] => vec![Resource::Group(name.clone())],
+            [(Entity::Groups, Wanted::Any)] => {
+                client.groups()?.into_iter().map(|group| Resource::Group(group.name)).collect()
+            }
+            [(Entity::Brokers, Wanted::Named(id))] => {
+                vec![Resource::Broker(Some(id.parse().context("a broker's name is its id")?))]
+            }
+            [(Entity::Brokers, Wanted::Default)] => vec![Resource::Broker(None)],
+            [(Entity::Brokers, Wanted::Any)] => {
                 client.nodes()?.into_keys().map(Some).chain([None]).map(Resource::Broker).collect()
             }
+            [_] => bail!("topics and groups have no --entity-default"),
+            _ => bail!("only users and clients can be given together"),
         };
         resources.iter().try_for_each(|resource| self.apply(client, resource))
     }
@@ -140,7 +123,7 @@ fn line(Config { name, value, sensitive, synonyms, .. }: &Config) -> String {
 }
 
 /// Reads `a=1,b=[2,3]`. An error does not repeat the text, which may hold a password.
-fn pairs(list: &str) -> Result<Vec<(String, String)>> {
+pub(super) fn pairs(list: &str) -> Result<Vec<(String, String)>> {
     let mut depth = 0;
     let entries = list.split(|character| {
         depth += i32::from(character == '[') - i32::from(character == ']');
@@ -152,36 +135,4 @@ fn pairs(list: &str) -> Result<Vec<(String, String)>> {
         Ok((key, unbracketed.unwrap_or(&value).to_owned()))
     };
     entries.map(pair).collect()
-}
-
-fn alter_user(client: &mut Client, user: &str, changes: &[ConfigChange]) -> Result<()> {
-    // A broker takes one change for each user in a request.
-    for (key, value) in changes {
-        let hash = Hash::ALL.into_iter().find(|hash| hash.mechanism() == key);
-        let hash =
-            hash.with_context(|| format!("only SCRAM credentials are supported for users, not {}", Quoted(key)))?;
-        let Some(value) = value else {
-            client.delete_credential(user, hash)?;
-            continue;
-        };
-        let settings = pairs(value)?;
-        let setting = |wanted: &str| settings.iter().find(|(key, _)| key == wanted).map(|(_, value)| value);
-        let iterations = setting("iterations").map_or(Ok(MIN_ITERATIONS), |count| count.parse());
-        let password = setting("password").context("a credential is given as SCRAM-SHA-256=[password=SECRET]")?;
-        client.set_credential(user, hash, password, iterations.context("iterations must be a number")?)?;
-    }
-    print(format_args!("Completed updating config for user {}.", printable(user)))
-}
-
-fn describe_users(client: &mut Client, only: Option<&str>) -> Result<()> {
-    client.credentials()?.iter().filter(|(user, _)| only.is_none_or(|only| only == *user)).try_for_each(
-        |(user, held)| {
-            let held = held.iter().map(|(hash, iterations)| format!("{}=iterations={iterations}", hash.mechanism()));
-            print(format_args!(
-                "SCRAM credential configs for user-principal '{}' are {}",
-                printable(user),
-                join(held, ", ")
-            ))
-        },
-    )
 }

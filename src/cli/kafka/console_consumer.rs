@@ -1,18 +1,21 @@
-use std::io::{self, IsTerminal, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use clap::Args;
 
+use super::interruption::Interruption;
 use super::{Broker, Format};
 use crate::batch::{NO_TIMESTAMP, Record};
 use crate::cli::consume::write_bytes;
 use crate::cli::output::{bulk, note};
 use crate::cli::values::position;
-use crate::client::{Commits, Config, GroupKind, Partition, Position, Reader, Resource};
+use crate::client::{Client, Commits, Config, GroupKind, Membership, Offsets, Partition, Position, Reader, Resource};
 use crate::model::Isolation;
 
+const PAUSE_WITHOUT_PARTITIONS: Duration = Duration::from_millis(100);
 const STRINGS: [&str; 1] = ["org.apache.kafka.common.serialization.StringDeserializer"];
 
 #[derive(Args)]
@@ -32,7 +35,7 @@ pub struct ConsoleConsumer {
     /// earliest, latest or an offset
     #[arg(long, requires = "partition", conflicts_with = "from_beginning", value_parser = position)]
     offset: Option<Position>,
-    /// Resume from this group's offsets and commit to them, without joining it
+    /// Share the topic with this group's other members, and commit what is printed
     #[arg(long, conflicts_with = "partition")]
     group: Option<String>,
     #[arg(long, value_parser = ["read_uncommitted", "read_committed"])]
@@ -76,42 +79,94 @@ impl ConsoleConsumer {
         let partitions = client.topic_for_writing(&self.topic)?.select(self.partition.as_slice())?;
         let configs = client.configs(&Resource::Topic(self.topic.clone())).unwrap_or_default();
         layout.timestamp_type = Config::value_in(&configs, "message.timestamp.type").unwrap_or("CreateTime").into();
-        let mut starts = client.offsets(&partitions, from, isolation)?;
-        if let Some(group) = group {
-            for (partition, commit) in client.commits(group, GroupKind::Classic)? {
-                starts.entry(partition).and_modify(|start| *start = commit.offset);
-            }
-            starts = client.clamp(starts)?;
-        }
-
-        let mut uncommitted: Commits =
-            starts.iter().map(|(partition, start)| (partition.clone(), (*start).into())).collect();
-        let (mut reader, mut output) = (Reader::new(starts, None, isolation), bulk()?);
-        let (mut count, limit, mut last_heard) = (0, self.max_messages.unwrap_or(u64::MAX), Instant::now());
-        let patience = self.timeout_ms.map_or(Duration::MAX, Duration::from_millis);
-        loop {
-            output.flush()?;
-            if let Some(group) = group {
-                client.commit(group, GroupKind::Classic, &std::mem::take(&mut uncommitted))?;
-            }
-            if count >= limit || last_heard.elapsed() > patience {
-                break;
-            }
-            let before = count;
-            _ = reader.poll(&mut client, |partition, record| {
-                layout.write(&mut output, partition, record)?;
-                if group.is_some() {
-                    uncommitted.insert(partition.clone(), (record.offset + 1).into());
+        let mut printer = Printer {
+            layout,
+            output: bulk()?,
+            count: 0,
+            limit: self.max_messages.unwrap_or(u64::MAX),
+            patience: self.timeout_ms.map_or(Duration::MAX, Duration::from_millis),
+            last_heard: Instant::now(),
+            interruption: Interruption::watch()?,
+        };
+        match group {
+            None => {
+                let mut reader = Reader::new(client.offsets(&partitions, from, isolation)?, None, isolation);
+                while !printer.is_finished() {
+                    printer.print_more(&mut client, &mut reader)?;
                 }
-                count += 1;
-                anyhow::Ok(if count < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
-            })?;
-            if count > before {
-                last_heard = Instant::now();
+            }
+            Some(group) => {
+                let commits = !property("enable.auto.commit").is_some_and(|it| it.trim().eq_ignore_ascii_case("false"));
+                let mut membership = Membership::new(&client, group, &self.topic)?;
+                while !printer.is_finished() {
+                    let starts = resume(&mut client, group, &membership.join()?, from, isolation)?;
+                    let mut reached =
+                        starts.iter().map(|(partition, start)| (partition.clone(), (*start).into())).collect();
+                    let mut reader = Reader::new(starts, None, isolation);
+                    while membership.carry_on(&if commits { reached } else { Commits::new() })?
+                        && !printer.is_finished()
+                    {
+                        reached = printer.print_more(&mut client, &mut reader)?;
+                    }
+                    reader.close(&mut client);
+                }
             }
         }
-        note(format_args!("Processed a total of {count} messages"));
-        Ok(())
+        note(format_args!("Processed a total of {} messages", printer.count));
+        printer.interruption.outcome()
+    }
+}
+
+/// Where the group stopped in each of the partitions, or else `from`.
+fn resume(
+    client: &mut Client,
+    group: &str,
+    partitions: &[Partition],
+    from: Position,
+    isolation: Isolation,
+) -> Result<Offsets> {
+    let mut starts = client.offsets(partitions, from, isolation)?;
+    for (partition, commit) in client.commits(group, GroupKind::Classic)? {
+        starts.entry(partition).and_modify(|start| *start = commit.offset);
+    }
+    Ok(client.clamp(starts)?)
+}
+
+struct Printer {
+    layout: Layout,
+    output: BufWriter<File>,
+    count: u64,
+    limit: u64,
+    patience: Duration,
+    last_heard: Instant,
+    interruption: Interruption,
+}
+
+impl Printer {
+    fn is_finished(&self) -> bool {
+        self.count >= self.limit || self.last_heard.elapsed() > self.patience || self.interruption.has_come()
+    }
+
+    /// Prints what one fetch brings, and gives the offsets that follow it.
+    fn print_more(&mut self, client: &mut Client, reader: &mut Reader) -> Result<Commits> {
+        if reader.is_done() {
+            std::thread::sleep(PAUSE_WITHOUT_PARTITIONS);
+        }
+        let mut reached = Commits::new();
+        _ = reader.poll(client, |partition, record| {
+            self.layout.write(&mut self.output, partition, record)?;
+            match reached.get_mut(partition) {
+                Some(commit) => commit.offset = record.offset + 1,
+                None => _ = reached.insert(partition.clone(), (record.offset + 1).into()),
+            }
+            self.count += 1;
+            anyhow::Ok(if self.count < self.limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+        })?;
+        self.output.flush()?;
+        if !reached.is_empty() {
+            self.last_heard = Instant::now();
+        }
+        Ok(reached)
     }
 }
 

@@ -8,6 +8,9 @@ mod configs;
 mod console_consumer;
 mod console_producer;
 mod consumer_groups;
+mod entities;
+mod interruption;
+mod quotas;
 mod topics;
 
 use std::collections::BTreeMap;
@@ -29,7 +32,7 @@ pub enum Tool {
     /// Create, list, describe, alter and delete topics
     #[command(name = "kafka-topics")]
     Topics(topics::Topics),
-    /// Describe and alter the configs of topics, brokers and groups, and users' SCRAM credentials
+    /// Describe and alter the configs of topics, brokers and groups, quotas, and users' SCRAM credentials
     #[command(name = "kafka-configs")]
     Configs(configs::Configs),
     /// Write stdin's lines to a topic

@@ -73,6 +73,14 @@ impl Sasl {
             Method::Token(_) => false,
         })
     }
+
+    /// The user of a token that this listener would take.
+    pub fn bearer(&self, token: &str, now_ms: i64) -> Option<String> {
+        self.mechanisms.iter().find_map(|mechanism| match &mechanism.method {
+            Method::Token(rules) => rules.check_token(token, None, now_ms).ok().map(|token| token.user),
+            _ => None,
+        })
+    }
 }
 
 impl Mechanism {

@@ -47,6 +47,10 @@ impl TokenRules {
         let credentials = pairs.split('\x01').find_map(|pair| pair.strip_prefix("auth=")?.split_once(' '));
         let (_, token) =
             credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or("it is missing")?;
+        self.check_token(token, authorization_id.as_deref(), now_ms)
+    }
+
+    pub fn check_token(&self, token: &str, authorization_id: Option<&str>, now_ms: i64) -> Result<Token, &'static str> {
         let claims = unsigned_claims(token.trim()).ok_or("only unsigned tokens, with alg none, are accepted")?;
 
         let user = claims.get(&self.user_claim).and_then(Value::as_str).filter(|user| !user.trim().is_empty());

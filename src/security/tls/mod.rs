@@ -8,8 +8,9 @@ mod verifier;
 use std::sync::Arc;
 
 use rustls::crypto::{CryptoProvider, ring};
-use rustls::pki_types::CertificateDer;
+use rustls::pki_types::{CertificateDer, UnixTime};
 use rustls::server::WebPkiClientVerifier;
+use rustls::server::danger::ClientCertVerifier;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ServerConfig, SupportedProtocolVersion, version};
 
@@ -21,11 +22,17 @@ use super::PolicyError;
 use super::stores::{self, KeyPair};
 use crate::config::ListenerSettings;
 
+/// The first byte that a TLS client sends.
+pub const HANDSHAKE_RECORD: u8 = 0x16;
+
 pub struct Tls {
     pub config: Arc<ServerConfig>,
+    /// The same, but a client without a certificate gets through, to pass a health check or be told what it lacks.
+    pub lenient_config: Arc<ServerConfig>,
     pub requires_certificate: bool,
     /// Whether the local authority signed the listener's certificate.
     pub is_local: bool,
+    verifier: Arc<dyn ClientCertVerifier>,
     rules: PrincipalRules,
 }
 
@@ -46,25 +53,38 @@ impl Tls {
         // Kafka asks a SASL listener's clients for certificates only if that listener's own setting says so.
         let demand = if has_sasl { settings.own("ssl.client.auth") } else { settings.get("ssl.client.auth") };
         let requires_certificate = demand.is_some_and(|demand| demand.eq_ignore_ascii_case("required"));
-        let verifier = if demand.is_some_and(|demand| !demand.eq_ignore_ascii_case("none")) {
-            let trusted = stores::trusted(|name| settings.get(name))?.ok_or(PolicyError::NoTrustStore)?;
-            Arc::new(ClientVerifier::new(trusted, requires_certificate, &provider)?)
-        } else {
-            WebPkiClientVerifier::no_client_auth()
+        let trusted = demand.filter(|demand| !demand.eq_ignore_ascii_case("none"));
+        let trusted = trusted.map(|_| stores::trusted(|name| settings.get(name))?.ok_or(PolicyError::NoTrustStore));
+        let trusted = trusted.transpose()?;
+        let verifier = |is_mandatory| -> Result<Arc<dyn ClientCertVerifier>, PolicyError> {
+            Ok(match &trusted {
+                Some(trusted) => Arc::new(ClientVerifier::new(trusted.clone(), is_mandatory, &provider)?),
+                None => WebPkiClientVerifier::no_client_auth(),
+            })
         };
+        let (strict, verifier) = (verifier(requires_certificate)?, verifier(false)?);
 
-        let config = ServerConfig::builder_with_provider(Arc::clone(&provider))
+        let builder = ServerConfig::builder_with_provider(Arc::clone(&provider))
             .with_protocol_versions(&versions(settings))
-            .map_err(|_| PolicyError::NoCommonCipher)?
-            .with_client_cert_verifier(verifier)
-            .with_cert_resolver(Arc::new(SingleCertAndKey::from(certified(key_pair, &provider)?)));
+            .map_err(|_| PolicyError::NoCommonCipher)?;
+        let own = Arc::new(SingleCertAndKey::from(certified(key_pair, &provider)?));
+        let [config, lenient_config] = [strict, Arc::clone(&verifier)].map(|verifier| {
+            Arc::new(builder.clone().with_client_cert_verifier(verifier).with_cert_resolver(own.clone()))
+        });
         let rules = settings.get("ssl.principal.mapping.rules").unwrap_or("DEFAULT").parse()?;
-        Ok(Self { config: Arc::new(config), requires_certificate, is_local, rules })
+        Ok(Self { config, lenient_config, requires_certificate, is_local, verifier, rules })
     }
 
     /// The user name that a client's verified certificate stands for.
     pub fn user(&self, certificate: &CertificateDer<'_>) -> Result<String, String> {
         self.rules.user(certificate)
+    }
+
+    /// The user behind a chain that this listener would take.
+    pub(super) fn holder(&self, chain: &[CertificateDer<'_>]) -> Option<String> {
+        let (own, intermediates) = chain.split_first().filter(|_| self.verifier.offer_client_auth())?;
+        self.verifier.verify_client_cert(own, intermediates, UnixTime::now()).ok()?;
+        self.user(own).ok()
     }
 }
 

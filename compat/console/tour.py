@@ -8,7 +8,8 @@ import sys
 import time
 from pathlib import Path
 
-from apps import CONSOLE, Worker, api, producer, wait_until
+from apps import CONSOLE, Worker, api, producer, settings, wait_until
+from confluent_kafka import ShareConsumer
 from playwright.sync_api import Locator, Page, expect, sync_playwright
 
 BROWSER, PICTURES = sys.argv[3], Path(sys.argv[4])
@@ -122,6 +123,30 @@ def groups(page: Page) -> None:
     picture(page, "offsets")
 
 
+def share_group(page: Page) -> None:
+    api("topics", {"name": "jobs", "partitions": 1})
+    explicit = {"group_id": "queue", "share_acknowledgement_mode": "explicit"}
+    with ShareConsumer(settings("one", **explicit)) as first, ShareConsumer(settings("two", **explicit)) as second:
+        first.subscribe(["jobs"])
+
+        def holds_a_record() -> bool:
+            api("topics/jobs/records", {"value": "job"})
+            return len(first.poll(0.5)) > 0
+
+        wait_until("a member holds a record", holds_a_record)
+        second.subscribe(["jobs"])
+        wait_until(
+            "both have joined", lambda: second.poll(0.1) is not None and api("groups/queue")["member_count"] == 2
+        )
+        visit(page, "groups/queue", "two joined")
+        expect(page.locator(".timeline rect.span")).to_have_count(2)
+        picture(page, "share-timeline")
+        visit(page, "groups/queue/offsets", "Acquired")
+        acquired = page.locator("th").all_text_contents().index("Acquired")
+        expect(page.locator("td").nth(acquired)).not_to_have_text("0")
+        picture(page, "share")
+
+
 def trouble(page: Page) -> None:
     visit(page, "controls", "No faults")
     submit(page, "Add fault", error="NOT_ENOUGH_REPLICAS", times="2")
@@ -173,7 +198,7 @@ with sync_playwright() as playwright:
     tab.on("console", lambda line: faults.append(line.text) if "Failed to load resource" not in line.text else None)
     tab.on("request", lambda sent: faults.append(sent.url) if not sent.url.startswith(CONSOLE) else None)
     try:
-        for part in (empty_broker, topics_and_records, groups, trouble, deleting):
+        for part in (empty_broker, topics_and_records, groups, share_group, trouble, deleting):
             part(tab)
     finally:
         tab.screenshot(path=PICTURES / "last.png")

@@ -51,6 +51,7 @@ def example() -> Service:
 
 
 CREATE = "--create --if-not-exists --topic orders --partitions 6 --replication-factor 1 --config retention.ms=3600000"
+AS_APP = "-X security.protocol=SASL_PLAINTEXT -X sasl.mechanism=PLAIN -X sasl.username=app -X sasl.password=secret"
 CONTROLLER = {
     "NODE_ID": "0",
     "PROCESS_ROLES": "broker,controller",
@@ -109,8 +110,21 @@ SERVICES = [
         "/bitnami",
         "kafka-topics.sh --bootstrap-server kafka:29092 --list",
         f"/opt/bitnami/kafka/bin/kafka-topics.sh --bootstrap-server kafka:29092 {CREATE}",
-        client_settings="-X security.protocol=SASL_PLAINTEXT -X sasl.mechanism=PLAIN"
-        " -X sasl.username=app -X sasl.password=secret",
+        client_settings=AS_APP,
+    ),
+    Service(
+        "bitnami-files",
+        {},
+        "/bitnami/kafka/data",
+        "! kafka-topics.sh --bootstrap-server localhost:9092 --list",
+        f"kafka-topics.sh --bootstrap-server kafka:29092 {CREATE}",
+        files={
+            "/bitnami/kafka/config/server.properties": "listeners=SASL_PLAINTEXT://:9092,PLAINTEXT://:29092\n"
+            "sasl.enabled.mechanisms=PLAIN\n",
+            "/opt/bitnami/kafka/config/kafka_jaas.conf": "KafkaServer {\n"
+            'org.apache.kafka.common.security.plain.PlainLoginModule required user_app="secret";\n};\n',
+        },
+        client_settings=AS_APP,
     ),
     Service(
         "wurstmeister",

@@ -55,6 +55,20 @@ fn a_quota_goes_to_the_types_and_names_in_the_order_that_they_were_typed() {
 }
 
 #[test]
+fn a_console_consumer_in_a_group_reads_partitions_that_are_added() {
+    let broker = Broker::start();
+    let ((topic, name), mut client) = (topic(&broker, 1, &[]), broker.client());
+    let consumer = start_tool(
+        &broker,
+        &format!("kafka-console-consumer --topic {name} --group {name} --from-beginning --max-messages 1"),
+    );
+    client.wait_for_group(&text(&name), "Stable", 1);
+    client.grow_topic(&topic, 2).unwrap();
+    wait_until("the partition takes a record", || client.produce(&topic, 1, &Batch::of(["new"])).is_ok());
+    assert_eq!(Ran::feed(consumer, b"").ok(), "new\n");
+}
+
+#[test]
 fn console_consumers_in_one_group_share_its_partitions_and_take_over_from_each_other() {
     let broker = Broker::start();
     let (topic, name) = topic(&broker, 2, &[]);

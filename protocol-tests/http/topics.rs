@@ -68,3 +68,19 @@ fn a_share_groups_records_are_counted_by_state() {
     assert_eq!((&offset["offset"], &offset["lag"]), (&json!(1), &json!(3)));
     assert_eq!(offset["records"], json!({ "acquired": 2, "released": 1, "finished": 2, "dead_lettering": 0 }));
 }
+
+#[test]
+fn records_that_a_member_has_not_committed_are_lag_even_before_its_first_commit() {
+    let site = Site::start(&[]);
+    let topic = site.broker.client().create_topic(1);
+    site.broker.client().produce(&topic, 0, &Batch::of(["a", "b"])).unwrap();
+    let _member = sole_member(&site, "worker", &topic, &[0]);
+    let group = site.get("/api/groups/billing");
+    assert_eq!((&group["lag"], each(&group["offsets"], "offset")), (&json!(2), json!([null])));
+    assert_eq!(site.get("/api/groups")["groups"][0]["lag"], 2);
+}
+
+#[test]
+fn a_path_that_cannot_be_read_is_refused_in_json() {
+    Site::start(&[]).expect_refusal("GET", "/api/topics/%ff", "", 400, r#"{"error":"#);
+}

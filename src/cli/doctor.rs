@@ -2,9 +2,8 @@ use anyhow::{Result, bail};
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
-use super::connect::Connect;
-use super::http::HttpAddress;
-use super::output::{Output, counted, join, printable};
+use super::http::Target;
+use super::output::{counted, join, printable};
 use crate::observe::doctor::Finding;
 
 #[derive(Args)]
@@ -19,11 +18,7 @@ pub struct Doctor {
     #[arg(long)]
     clear: bool,
     #[command(flatten)]
-    output: Output,
-    #[command(flatten)]
-    connect: Connect,
-    #[command(flatten)]
-    http: HttpAddress,
+    target: Target,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -34,12 +29,12 @@ struct Report {
 impl Doctor {
     pub fn run(self) -> Result<()> {
         const PATH: &str = "/api/findings";
-        let api = self.http.open(&self.connect)?;
+        let api = self.target.api()?;
         let report: Report = if self.clear { api.delete(PATH) } else { api.get(PATH) }?;
         let describe = |Finding { kind, evidence, fix, .. }: &Finding| {
             format!("{kind}\n  {}\n  Fix: {}\n", printable(evidence), printable(fix))
         };
-        let printed = self.output.print(&report, || match report.findings.is_empty() {
+        let printed = self.target.output.print(&report, || match report.findings.is_empty() {
             true => "No findings.".into(),
             false => join(report.findings.iter().map(describe), "\n"),
         });

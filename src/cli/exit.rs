@@ -38,8 +38,9 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
         return ExitCode::SUCCESS;
     }
     note(format_args!("error: {error:#}"));
-    let from_client = match (error.downcast_ref(), error.downcast_ref()) {
-        (Some(DumpError::Client(error)), _) | (_, Some(LoadError::Client(error))) => Some(error),
+    let from_client = match (error.downcast_ref(), error.downcast_ref::<LoadError>()) {
+        (Some(DumpError::Client(error)), _) => Some(error),
+        (_, Some(error)) => error.of_client(),
         _ => error.downcast_ref::<ClientError>(),
     };
     ExitCode::from(match from_client {

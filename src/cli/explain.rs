@@ -16,6 +16,9 @@ use crate::model::Quoted;
 const SHOWN_MOVES: usize = 12;
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  ottla groups explain billing --last 3
+  ottla groups explain billing --json | jq -r '.rebalances[].cause'")]
 pub struct Explain {
     /// The group's id
     group: String,

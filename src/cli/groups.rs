@@ -4,9 +4,8 @@ use anyhow::{Result, bail};
 use clap::{ArgGroup, Args, Subcommand};
 use serde::Serialize;
 
-use super::connect::Connect;
 use super::controls::{GroupControl, Session};
-use super::http::HttpAddress;
+use super::http::Target;
 use super::output::{Output, counted, join, or_dash, printable, table};
 use super::topics::report;
 use super::values::position;
@@ -25,11 +24,7 @@ pub struct Groups {
     #[command(subcommand)]
     action: Action,
     #[command(flatten)]
-    output: Output,
-    #[command(flatten)]
-    connect: Connect,
-    #[command(flatten)]
-    http: HttpAddress,
+    target: Target,
 }
 
 #[derive(Subcommand)]
@@ -57,6 +52,10 @@ enum Action {
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("destination").required(true))]
+#[command(after_help = "Examples:
+  ottla groups reset billing --to start
+  ottla groups reset billing --shift-by -10
+  ottla groups reset billing --topic orders --partition 2 --to 15m --dry-run")]
 struct Reset {
     /// The group's id
     group: String,
@@ -87,20 +86,20 @@ struct Described {
 
 impl Groups {
     pub fn run(self) -> Result<()> {
-        let output = self.output;
+        let output = self.target.output;
         match self.action {
-            Action::List => list(&mut self.connect.client()?, output),
+            Action::List => list(&mut self.target.connect.client()?, output),
             Action::Describe { group } => {
-                let client = &mut self.connect.client()?;
+                let client = &mut self.target.connect.client()?;
                 let group = client.group(&group)?;
                 let described = Described::new(client, group)?;
                 output.print(&described, || described.for_people())
             }
-            Action::Control(control) => control.run(&Session { api: self.http.open(&self.connect)?, output }),
-            Action::Explain(explain) => explain.run(&self.http.open(&self.connect)?, output),
-            Action::Reset(reset) => reset.run(&mut self.connect.client()?, output),
+            Action::Control(control) => control.run(&Session { api: self.target.api()?, output }),
+            Action::Explain(explain) => explain.run(&self.target.api()?, output),
+            Action::Reset(reset) => reset.run(&mut self.target.connect.client()?, output),
             Action::Delete { groups } => {
-                let mut client = self.connect.client()?;
+                let mut client = self.target.connect.client()?;
                 groups.iter().try_for_each(|group| client.delete_group(group))?;
                 report(output, "deleted", "group", &groups)
             }

@@ -9,20 +9,25 @@ use ureq::Agent;
 use ureq::http::{Method, Request, StatusCode};
 
 use super::connect::Connect;
-use super::output::printable;
+use super::output::{Output, printable};
 use crate::client::{Client, Login, Options, http_agent};
 use crate::config::{Endpoint, HTTP_PORT_KEY};
 
 const MAPPED_PORT_ADVICE: &str =
     "If the broker runs in a container, publish its HTTP port and name it with --http HOST:PORT or OTTLA_HTTP.";
 
-#[derive(Args, Clone)]
-#[command(next_help_heading = "Connection")]
-pub struct HttpAddress {
+/// The options of a command that may need HTTP.
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+pub struct Target {
+    #[command(flatten)]
+    pub output: Output,
+    #[command(flatten)]
+    pub connect: Connect,
     /// The broker's HTTP address, if its port is mapped to another [default: asked of the broker]
     // A global argument shares its id with the top level, which has an --http of its own.
     #[arg(id = "http_address", long = "http", global = true, value_name = "HOST:PORT")]
-    #[arg(env = "OTTLA_HTTP", hide_env_values = true)]
+    #[arg(env = "OTTLA_HTTP", hide_env_values = true, help_heading = "Connection")]
     http: Option<String>,
 }
 
@@ -40,9 +45,9 @@ pub struct Api {
     authorization: Option<String>,
 }
 
-impl HttpAddress {
-    pub fn open(&self, connect: &Connect) -> Result<Api> {
-        let options = connect.options()?;
+impl Target {
+    pub fn api(&self) -> Result<Api> {
+        let options = self.connect.options()?;
         match self.http.as_deref().map(str::trim).filter(|given| !given.is_empty()) {
             Some(given) => Api::given(given, options),
             None => Api::find(options),

@@ -12,6 +12,7 @@ use tokio::task::JoinHandle;
 
 use super::protection::{Certificates, Protection};
 use super::ready::Ready;
+use super::values::key_value;
 use crate::broker::Broker;
 use crate::client::dump::{LoadOptions, load_file};
 use crate::client::{self, Client};
@@ -60,7 +61,7 @@ pub struct Launch {
     topics: Vec<(String, Option<i32>)>,
 
     /// Set one of Kafka's broker properties; may be repeated
-    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = parse_property)]
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = key_value)]
     properties: Vec<(String, String)>,
 
     /// Present this many nodes, over one store, to exercise a client's failover
@@ -83,11 +84,6 @@ fn parse_topic(text: &str) -> Result<(String, Option<i32>), &'static str> {
     let Some((name, count)) = text.split_once(':') else { return Ok((text.into(), None)) };
     let count = count.parse().ok().filter(|count| *count > 0);
     Ok((name.into(), Some(count.ok_or("the partition count must be a whole number from 1, as in orders:6")?)))
-}
-
-fn parse_property(text: &str) -> Result<(String, String), &'static str> {
-    let (key, value) = text.split_once('=').ok_or("a property needs a value, as in num.partitions=3")?;
-    Ok((key.trim().into(), value.trim().into()))
 }
 
 /// A broker that is serving.

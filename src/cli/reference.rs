@@ -33,7 +33,8 @@ fn row(argument: &Arg) -> String {
         help.extend((!choices.is_empty()).then(|| format!(": {choices}")));
         help.extend((!default.is_empty()).then(|| format!(" [default: {default}]")));
     }
-    format!("| `{short}{argument}` | {help} |\n").replace(['\\'], r"\\")
+    let [argument, help] = [argument.to_string(), help].map(|cell| cell.replace('\\', r"\\").replace('|', r"\|"));
+    format!("| `{short}{argument}` | {help} |\n")
 }
 
 fn table<'a>(arguments: impl Iterator<Item = &'a Arg>) -> String {

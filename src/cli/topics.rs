@@ -44,6 +44,7 @@ enum Action {
         all: bool,
     },
     /// Create topics
+    #[command(after_help = "Example:\n  ottla topics create orders --partitions 6 --config retention.ms=3600000")]
     Create {
         /// Their names
         #[arg(required = true, value_name = "TOPIC")]
@@ -148,9 +149,7 @@ impl Topics {
 /// Returns whether the topic is new.
 pub fn create(client: &mut Client, topic: NewTopic, if_not_exists: bool) -> Result<bool> {
     match client.create_topics(&[topic], false) {
-        Err(error) if if_not_exists && error.code() == Some(kafka_protocol::ResponseError::TopicAlreadyExists) => {
-            Ok(false)
-        }
+        Err(error) if if_not_exists && error.is_name_taken() => Ok(false),
         outcome => Ok(outcome.map(|()| true)?),
     }
 }

@@ -3,7 +3,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::Args;
-use kafka_protocol::ResponseError;
 
 use super::connect::Connect;
 use super::exit::TimedOut;
@@ -75,7 +74,7 @@ impl Wait {
                 Ok(None) => break,
                 Ok(Some(seen)) => seen,
                 Err(error) if error.is_transient() || error.is_missing() => error.to_string(),
-                Err(error) if error.code() == Some(ResponseError::OffsetOutOfRange) => error.to_string(),
+                Err(error) if error.is_out_of_range() => error.to_string(),
                 Err(error) => return Err(error.into()),
             };
             if started.elapsed() >= self.timeout {

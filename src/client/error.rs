@@ -87,6 +87,14 @@ impl ClientError {
         )
     }
 
+    pub fn is_out_of_range(&self) -> bool {
+        self.code() == Some(ResponseError::OffsetOutOfRange)
+    }
+
+    pub fn is_name_taken(&self) -> bool {
+        self.code() == Some(ResponseError::TopicAlreadyExists)
+    }
+
     pub fn is_missing(&self) -> bool {
         matches!(self, Self::NoTopic(_) | Self::NoPartition(_) | Self::NoGroup(_))
     }

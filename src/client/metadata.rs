@@ -149,8 +149,11 @@ impl Client {
         entries: impl IntoIterator<Item = (&'a Partition, T)>,
     ) -> Result<Vec<Led<'a, T>>> {
         let entries: Vec<_> = entries.into_iter().collect();
-        let topics = entries.iter().map(|(partition, _)| partition.topic.as_str());
-        let unknown: Vec<_> = topics.filter(|topic| !self.leaders.contains_key(*topic)).collect();
+        // A topic may have gained partitions since it was looked up.
+        let is_unknown =
+            |it: &&Partition| self.leaders.get(&it.topic).is_none_or(|known| known.len() <= it.index as usize);
+        let unknown = entries.iter().map(|(partition, _)| *partition).filter(is_unknown);
+        let unknown: Vec<_> = unknown.map(|partition| partition.topic.as_str()).collect();
         if !unknown.is_empty() {
             self.look_up(Some(&unknown), false)?.into_iter().try_for_each(|topic| topic.map(drop))?;
         }

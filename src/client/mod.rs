@@ -44,6 +44,7 @@ pub use producer::Producer;
 pub use quotas::QuotaPart;
 pub use reader::Reader;
 pub use topics::NewTopic;
+pub use versions::name as api_name;
 
 use crate::model::Quoted;
 

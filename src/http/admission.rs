@@ -1,14 +1,19 @@
 //! Accepts HTTP clients, with TLS or without, and only so many that storage keeps the file descriptors that it needs.
 
 use std::io;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::connect_info::Connected;
-use axum::serve::{IncomingStream, Listener};
+use axum::Router;
+use axum::serve::Listener;
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 
@@ -16,66 +21,51 @@ use crate::broker::Broker;
 use crate::security::Visitor;
 use crate::security::tls::HANDSHAKE_RECORD;
 
-const HANDSHAKE_TIME_LIMIT: Duration = Duration::from_secs(30);
+/// A client that takes longer over its handshake, or to send its next request's head, loses its place.
+const MAX_SILENCE: Duration = Duration::from_secs(60);
 
-pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
+trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
 impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
 
-type Arrival = (Box<dyn Stream>, Peer);
-
-/// The clients that are ready to send a request. Each shakes hands in a task of its own, so none holds up the next.
-pub struct Admission(mpsc::UnboundedReceiver<Arrival>);
-
-/// A connection's service keeps this, and so its place, until the connection ends.
-#[derive(Clone, Debug)]
-pub struct Peer {
-    pub visitor: Arc<Visitor>,
-    _place: Arc<OwnedSemaphorePermit>,
-}
-
-impl Admission {
-    pub fn open(
-        broker: &Arc<Broker>,
-        sockets: Vec<std::net::TcpListener>,
-        tasks: &mut JoinSet<()>,
-    ) -> io::Result<Self> {
-        let places = Arc::new(Semaphore::new(crate::disk::descriptors_for_http()));
-        let (ready, arrivals) = mpsc::unbounded_channel();
-        for socket in sockets {
-            tasks.spawn(admit(Arc::clone(broker), TcpListener::from_std(socket)?, Arc::clone(&places), ready.clone()));
-        }
-        Ok(Self(arrivals))
-    }
-}
-
-async fn admit(
-    broker: Arc<Broker>,
-    mut socket: TcpListener,
-    places: Arc<Semaphore>,
-    ready: mpsc::UnboundedSender<Arrival>,
-) {
-    let mut greetings = JoinSet::new();
+/// Its connections end when it is dropped.
+pub async fn admit(broker: Arc<Broker>, mut socket: TcpListener, places: Arc<Semaphore>, routes: Router) {
+    let mut connections = JoinSet::new();
     loop {
         let (stream, address) = Listener::accept(&mut socket).await;
         if places.available_permits() == 0 {
             broker.warn_once("new HTTP clients must wait until others close their connections".into());
         }
         let place = Arc::clone(&places).acquire_owned().await.expect("the semaphore is never closed");
-        let (broker, ready, host) = (Arc::clone(&broker), ready.clone(), address.ip().to_canonical());
-        while greetings.try_join_next().is_some() {}
-        greetings.spawn(async move {
-            let mut visitor = Visitor { host, is_encrypted: false, certificates: Vec::new() };
-            match tokio::time::timeout(HANDSHAKE_TIME_LIMIT, greet(&broker, stream, &mut visitor)).await {
-                Ok(Ok(stream)) => {
-                    _ = ready.send((stream, Peer { visitor: Arc::new(visitor), _place: Arc::new(place) }))
-                }
-                Ok(Err(error)) if error.kind() == io::ErrorKind::InvalidData => {
-                    broker.warn_once(format!("the TLS handshake of an HTTP client at {host} failed: {error}"));
-                }
-                _ => {}
-            }
+        let serving = serve(Arc::clone(&broker), stream, address.ip().to_canonical(), routes.clone());
+        while connections.try_join_next().is_some() {}
+        connections.spawn(async {
+            serving.await;
+            drop(place);
         });
     }
+}
+
+/// Leaves the connection's [`Visitor`] on each request.
+async fn serve(broker: Arc<Broker>, stream: TcpStream, host: IpAddr, routes: Router) {
+    let mut visitor = Visitor { host, is_encrypted: false, certificates: Vec::new() };
+    let stream = match tokio::time::timeout(MAX_SILENCE, greet(&broker, stream, &mut visitor)).await {
+        Ok(Ok(stream)) => stream,
+        Ok(Err(error)) if error.kind() == io::ErrorKind::InvalidData => {
+            return broker.warn_once(format!("the TLS handshake of an HTTP client at {host} failed: {error}"));
+        }
+        _ => return,
+    };
+    let (visitor, routes) = (Arc::new(visitor), TowerToHyperService::new(routes));
+    let service = service_fn(move |mut request: hyper::Request<_>| {
+        request.extensions_mut().insert(Arc::clone(&visitor));
+        routes.call(request)
+    });
+    let mut server = http1::Builder::new();
+    _ = server
+        .timer(TokioTimer::new())
+        .header_read_timeout(MAX_SILENCE)
+        .serve_connection(TokioIo::new(stream), service)
+        .await;
 }
 
 /// The first byte tells TLS from plain HTTP. What a client may do without TLS is for each request to find out.
@@ -90,25 +80,4 @@ async fn greet(broker: &Broker, stream: TcpStream, visitor: &mut Visitor) -> io:
     visitor.is_encrypted = true;
     visitor.certificates = stream.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
     Ok(Box::new(stream))
-}
-
-impl Listener for Admission {
-    type Io = Box<dyn Stream>;
-    type Addr = Peer;
-
-    async fn accept(&mut self) -> Arrival {
-        // The senders end only with the server.
-        let Some(arrival) = self.0.recv().await else { return std::future::pending().await };
-        arrival
-    }
-
-    fn local_addr(&self) -> io::Result<Peer> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-}
-
-impl Connected<IncomingStream<'_, Admission>> for Peer {
-    fn connect_info(stream: IncomingStream<'_, Admission>) -> Self {
-        stream.remote_addr().clone()
-    }
 }

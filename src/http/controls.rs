@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::{FromRequestParts, Path};
+use axum::extract::FromRequestParts;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::routing::{delete, get, post};
@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::error::{HttpError, Reply};
-use super::extract::{Body, Caller};
+use super::extract::{Body, Caller, Path};
 use crate::broker::{Broker, Clock, ControlError, Controls, NodeStatus};
 use crate::fault::{Fault, FaultStatus};
 use crate::security::{Operation, Resource};

@@ -102,3 +102,15 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Params<T> {
         Ok(Self(params))
     }
 }
+
+/// The variable parts of the path.
+pub struct Path<T>(pub T);
+
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T> {
+    type Rejection = HttpError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, HttpError> {
+        let found = axum::extract::Path::from_request_parts(parts, state).await;
+        found.map(|found| Self(found.0)).map_err(|cause| HttpError::invalid(cause.body_text()))
+    }
+}

@@ -1,17 +1,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use axum::Json;
-use axum::extract::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::extract::Listing;
-use super::{Body, Caller, HttpError, Params, Reply};
-use crate::broker::{Lag, OffsetQuery};
+use super::records::offset_at;
+use super::{Body, Caller, HttpError, Params, Path, Reply};
+use crate::broker::Lag;
 use crate::client::now_ms;
 use crate::group::explain::Rebalance;
 use crate::group::{GroupView, Id, Kind, MemberView, Waiting, Who};
-use crate::model::{Isolation, Quoted, TopicPartition};
+use crate::model::{Quoted, TopicPartition};
 use crate::security::{Operation, Resource};
 
 impl Caller {
@@ -21,8 +21,12 @@ impl Caller {
     }
 
     pub(super) async fn lags(&self, group: &str) -> Vec<Lag> {
-        let lags = self.broker.group_lag(group).await.into_iter();
-        lags.filter(|lag| self.sees(Resource::topic(&lag.topic))).collect()
+        self.visible(self.broker.group_lag(group).await)
+    }
+
+    fn visible(&self, mut lags: Vec<Lag>) -> Vec<Lag> {
+        lags.retain(|lag| self.sees(Resource::topic(&lag.topic)));
+        lags
     }
 
     pub(super) async fn group_ids(&self) -> impl Iterator<Item = Id> {
@@ -45,14 +49,15 @@ pub async fn list(caller: Caller, Params(listing): Params<Listing>) -> Reply {
     let mut groups = Vec::new();
     for id in page {
         if let Ok(view) = caller.broker.view_group(&id).await {
-            groups.push(summary(&view, &caller.lags(&id).await));
+            groups.push(summary(&view, &caller.visible(caller.broker.lag_of_readers(&view).await)));
         }
     }
     Ok(Json(json!({ "total": total, "groups": groups })))
 }
 
 pub async fn describe(caller: Caller, Path(id): Path<String>) -> Reply {
-    let (view, lags) = (caller.group(Operation::Describe, &id).await?, caller.lags(&id).await);
+    let view = caller.group(Operation::Describe, &id).await?;
+    let lags = caller.visible(caller.broker.lag_of_readers(&view).await);
     let member = |member: &MemberView| {
         let Who { member_id, client_id, instance_id } = &member.who;
         let lanes = member.lanes.iter().map(|(topic, partition)| json!({ "topic": topic, "partition": partition }));
@@ -169,11 +174,7 @@ pub async fn reset(caller: Caller, Path(id): Path<String>, Body(reset): Body<Res
                 Destination::Start => offsets.log_start,
                 Destination::End => offsets.high_watermark,
                 Destination::Offset(offset) => offset.clamp(offsets.log_start, offsets.high_watermark),
-                Destination::Timestamp(timestamp) => {
-                    let found =
-                        topic.find_offset(partition, OffsetQuery::AtOrAfter(timestamp), Isolation::ReadUncommitted)?;
-                    found.map_or(offsets.high_watermark, |(found, _)| found.offset)
-                }
+                Destination::Timestamp(timestamp) => offset_at(&topic, partition, timestamp)?,
             };
             moves.push((TopicPartition { topic: topic.spec.id, partition }, offset));
         }

@@ -4,17 +4,17 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::{ConnectInfo, Request, State};
+use axum::extract::{Extension, Request, State};
 use axum::http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use axum::http::{StatusCode, uri::Authority};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::{HttpError, Peer};
+use super::HttpError;
 use crate::broker::Broker;
 use crate::model::Quoted;
-use crate::security::{Proof, Unwelcome};
+use crate::security::{Proof, Unwelcome, Visitor};
 
 const PROTECTIONS: [(HeaderName, &str); 5] = [
     (
@@ -80,14 +80,14 @@ pub async fn refuse_other_sites(State(names): State<OwnNames>, request: Request,
 /// Leaves the caller's `Identity` on the request.
 pub async fn authenticate(
     State(broker): State<Arc<Broker>>,
-    ConnectInfo(peer): ConnectInfo<Peer>,
+    Extension(visitor): Extension<Arc<Visitor>>,
     mut request: Request,
     next: Next,
 ) -> Response {
     let proof = proof(request.headers());
     let outcome = match &proof {
-        Some(proof) => tokio::task::block_in_place(|| broker.identify(&peer.visitor, Some(proof))),
-        None => broker.identify(&peer.visitor, None),
+        Some(proof) => tokio::task::block_in_place(|| broker.identify(&visitor, Some(proof))),
+        None => broker.identify(&visitor, None),
     };
     match outcome {
         Ok(identity) => {
@@ -96,7 +96,7 @@ pub async fn authenticate(
         }
         Err(refusal @ Unwelcome::NoLogin) => {
             if proof.is_some() {
-                let host = peer.visitor.host;
+                let host = visitor.host;
                 broker.warn_once(format!("refused an HTTP login from {host}: wrong user name, password or token"));
                 let delay_ms = broker.settings().connection_failed_authentication_delay_ms.unsigned_abs();
                 tokio::time::sleep(Duration::from_millis(delay_ms.into())).await;

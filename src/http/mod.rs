@@ -21,11 +21,12 @@ use axum::http::{StatusCode, Uri};
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
-use self::admission::{Admission, Peer};
 use self::error::{HttpError, Reply};
-use self::extract::{Body, Caller, Params};
+use self::extract::{Body, Caller, Params, Path};
 pub use self::groups::Explanation;
 use crate::broker::Broker;
 use crate::model::Quoted;
@@ -33,9 +34,15 @@ use crate::model::Quoted;
 /// Starts tasks that serve until they are dropped. `host` is the name that the sockets were bound by.
 pub fn spawn(broker: &Arc<Broker>, host: &str, sockets: Vec<std::net::TcpListener>) -> io::Result<JoinSet<()>> {
     let mut tasks = JoinSet::new();
-    let admission = Admission::open(broker, sockets, &mut tasks)?;
-    let serving = axum::serve(admission, routes(broker, host).into_make_service_with_connect_info::<Peer>());
-    tasks.spawn(async { _ = serving.await });
+    let (routes, places) = (routes(broker, host), Arc::new(Semaphore::new(crate::disk::descriptors_for_http())));
+    for socket in sockets {
+        tasks.spawn(admission::admit(
+            Arc::clone(broker),
+            TcpListener::from_std(socket)?,
+            Arc::clone(&places),
+            routes.clone(),
+        ));
+    }
     Ok(tasks)
 }
 

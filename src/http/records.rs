@@ -2,7 +2,6 @@
 
 use axum::Json;
 use axum::body::Bytes;
-use axum::extract::Path;
 use axum::extract::rejection::BytesRejection;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -10,7 +9,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::browse::{Browse, Cursor};
-use super::{Caller, HttpError, Params, Reply};
+use super::{Caller, HttpError, Params, Path, Reply};
 use crate::batch::{Builder, Codec, Record, RecordHeaders};
 use crate::broker::{LiveTopic, OffsetQuery};
 use crate::client::dump::record_for;
@@ -84,11 +83,7 @@ impl Reading {
             let offsets = topic.offsets(partition)?;
             let position = match (self.offset, self.timestamp) {
                 (Some(offset), _) => offset.saturating_add(is_newest.into()),
-                (None, Some(timestamp)) => {
-                    let query = OffsetQuery::AtOrAfter(timestamp.saturating_add(is_newest.into()));
-                    let found = topic.find_offset(partition, query, Isolation::ReadUncommitted)?;
-                    found.map_or(offsets.high_watermark, |(found, _)| found.offset)
-                }
+                (None, Some(timestamp)) => offset_at(topic, partition, timestamp.saturating_add(is_newest.into()))?,
                 (None, None) if is_newest => offsets.high_watermark,
                 (None, None) => offsets.log_start,
             };
@@ -96,6 +91,13 @@ impl Reading {
         };
         partitions.map(position).collect()
     }
+}
+
+/// That of the first record at the time or after it, or else the partition's end.
+pub(super) fn offset_at(topic: &LiveTopic, partition: i32, timestamp: i64) -> Result<i64, HttpError> {
+    let end = topic.offsets(partition)?.high_watermark;
+    let found = topic.find_offset(partition, OffsetQuery::AtOrAfter(timestamp), Isolation::ReadUncommitted)?;
+    Ok(found.map_or(end, |(found, _)| found.offset))
 }
 
 fn write_cursor(cursor: &Cursor) -> String {

@@ -1,12 +1,11 @@
 use std::collections::BTreeMap;
 
 use axum::Json;
-use axum::extract::Path;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::extract::Listing;
-use super::{Body, Caller, Params, Reply};
+use super::{Body, Caller, Params, Path, Reply};
 use crate::broker::{Configurable, LiveTopic};
 use crate::config::{Alteration, Edit, Source};
 use crate::security::{Operation, Resource};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::broker::state::State;
 use crate::broker::{Broker, Connection, TopicRef};
-use crate::group::{Claim, Commit, Committer, Fetched, GroupError, Id};
+use crate::group::{Claim, Commit, Committer, Fetched, GroupError, GroupView, Id, Kind};
 use crate::model::{ConnectionId, TopicPartition};
 
 /// How far a group is behind in one partition.
@@ -14,7 +14,7 @@ pub struct Lag {
     pub topic: Id,
     pub partition: i32,
     /// The committed offset, or a share group's start offset.
-    pub offset: i64,
+    pub offset: Option<i64>,
     pub end_offset: i64,
     pub lag: i64,
 }
@@ -89,10 +89,34 @@ impl Broker {
             let topic = self.topic(&TopicRef::Id(id.topic)).ok()?;
             let end_offset = topic.offsets(id.partition).ok()?.high_watermark;
             let lag = progress.map_or(end_offset.saturating_sub(offset).max(0), |progress| progress.lag(end_offset));
-            Some(Lag { topic: Arc::clone(&topic.spec.name), partition: id.partition, offset, end_offset, lag })
+            Some(Lag {
+                topic: Arc::clone(&topic.spec.name),
+                partition: id.partition,
+                offset: Some(offset),
+                end_offset,
+                lag,
+            })
         });
         let mut lags: Vec<_> = lags.collect();
         lags.sort_unstable_by(|first, second| (&first.topic, first.partition).cmp(&(&second.topic, second.partition)));
+        lags
+    }
+
+    /// The same, followed by the partitions that members read and have no offset in. There, every record is lag.
+    pub async fn lag_of_readers(&self, view: &GroupView) -> Vec<Lag> {
+        let mut lags = self.group_lag(&view.id).await;
+        let known: BTreeSet<_> = lags.iter().map(|lag| (Arc::clone(&lag.topic), lag.partition)).collect();
+        // A share group takes its start offsets at its first fetch, by default at the end.
+        let readers = view.members.iter().filter(|_| view.kind != Kind::Share);
+        for name in BTreeSet::from_iter(readers.flat_map(|member| &member.topics)) {
+            let Ok(topic) = self.topic_named(name) else { continue };
+            let others = (0..topic.spec.partition_count).filter(|index| !known.contains(&(Arc::clone(name), *index)));
+            lags.extend(others.filter_map(|partition| {
+                let offsets = topic.offsets(partition).ok()?;
+                let (end_offset, lag) = (offsets.high_watermark, offsets.high_watermark - offsets.log_start);
+                Some(Lag { topic: Arc::clone(name), partition, offset: None, end_offset, lag })
+            }));
+        }
         lags
     }
 }

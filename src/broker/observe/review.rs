@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::log;
-use crate::broker::{Broker, TopicRef, clock};
+use crate::broker::{Broker, Lag, TopicRef, clock};
 use crate::group::{GroupView, Id};
 use crate::model::TopicPartition;
 use crate::observe::doctor::lag::Standing;
@@ -105,15 +105,11 @@ impl Broker {
         let mut found = groups::assignment(view, &counts, now_ms - updated_ms);
         found.extend(under_way_since_ms.and_then(|since_ms| groups::stuck(view, now_ms - since_ms)));
 
-        let lags = self.group_lag(&view.id).await.into_iter();
-        let lags: BTreeMap<_, _> = lags.map(|lag| ((lag.topic.clone(), lag.partition), lag)).collect();
-        let lanes = counts.iter().flat_map(|(name, count)| (0..*count).map(|partition| (Arc::clone(name), partition)));
-        let standings = lanes.filter_map(|lane| {
-            let (end_offset, lag) = match lags.get(&lane) {
-                Some(known) => (known.end_offset, Some(known.lag)),
-                None => (self.topic_named(&lane.0).ok()?.offsets(lane.1).ok()?.high_watermark, None),
-            };
-            Some(Standing { lane, end_offset, lag })
+        let lags = self.lag_of_readers(view).await.into_iter().filter(|lag| counts.contains_key(&lag.topic));
+        let standings = lags.map(|Lag { topic, partition, offset, end_offset, lag }| Standing {
+            lane: (topic, partition),
+            end_offset,
+            lag: offset.map(|_| lag),
         });
         let standings: Vec<_> = standings.collect();
         let mut doctor = self.observer.doctor.lock();

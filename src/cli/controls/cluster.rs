@@ -12,12 +12,20 @@ pub enum Action {
     /// List the nodes, with how many partitions each leads
     List,
     /// Close a node's connections, and hand its partitions and groups to others
-    Stop { node: i32 },
+    Stop {
+        /// The node's id
+        node: i32,
+    },
     /// Start a stopped node; as on Kafka, it leads again after an election
-    Start { node: i32 },
+    Start {
+        /// The node's id
+        node: i32,
+    },
     /// Make another replica the leader of a partition
     MoveLeader {
+        /// The topic's name
         topic: String,
+        /// The partition's number
         partition: i32,
         /// The new leader
         #[arg(long, value_name = "NODE")]
@@ -25,6 +33,7 @@ pub enum Action {
     },
     /// Make another node the coordinator of a group or a transactional id
     MoveCoordinator {
+        /// A group's id, or a transactional id
         id: String,
         /// The new coordinator
         #[arg(long, value_name = "NODE")]

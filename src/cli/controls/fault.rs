@@ -17,7 +17,10 @@ pub enum Action {
     /// List the faults, with how many requests each has struck
     List,
     /// Remove one fault, or all
-    Clear { id: Option<u64> },
+    Clear {
+        /// The fault's number [default: all]
+        id: Option<u64>,
+    },
 }
 
 #[derive(Args)]

@@ -9,8 +9,7 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
-use super::connect::Connect;
-use super::http::{Api, HttpAddress, segment};
+use super::http::{Api, Target, segment};
 use super::output::{Output, counted, join, printable};
 use super::values::duration;
 use crate::broker::Clock;
@@ -40,6 +39,7 @@ pub enum Control {
     /// Compact a topic now (test control)
     #[command(after_help = "Example:\n  ottla compact balances")]
     Compact {
+        /// The topic's name
         topic: String,
         #[command(flatten)]
         target: Target,
@@ -62,20 +62,11 @@ pub struct Remote<Action: Subcommand> {
     target: Target,
 }
 
-#[derive(Args)]
-pub struct Target {
-    #[command(flatten)]
-    output: Output,
-    #[command(flatten)]
-    connect: Connect,
-    #[command(flatten)]
-    http: HttpAddress,
-}
-
 #[derive(Subcommand)]
 pub enum ClockAction {
     /// Bring one kind of deadline nearer, and wait for the consequences
     Advance {
+        /// Which deadlines
         clock: Clock,
         /// Such as 45s or 8d
         #[arg(value_parser = duration)]
@@ -86,22 +77,35 @@ pub enum ClockAction {
 #[derive(Subcommand)]
 pub enum SnapshotAction {
     /// Save topics, records, configs and offsets, in place of any snapshot of that name
-    Save { name: String },
+    Save {
+        /// The snapshot's name
+        name: String,
+    },
     /// Swap the whole state for a snapshot's, and close every connection
-    Restore { name: String },
+    Restore {
+        /// The snapshot's name
+        name: String,
+    },
     /// List the snapshots
     List,
     /// Delete a snapshot
-    Delete { name: String },
+    Delete {
+        /// The snapshot's name
+        name: String,
+    },
 }
 
 /// The controls that `ottla groups` offers.
 #[derive(Subcommand)]
 pub enum GroupControl {
     /// Start a rebalance (test control)
-    Rebalance { group: String },
+    Rebalance {
+        /// The group's id
+        group: String,
+    },
     /// Remove a member, as if its session had expired (test control)
     Evict {
+        /// The group's id
         group: String,
         /// Its member id, instance id or client id
         member: String,
@@ -124,7 +128,7 @@ impl Session {
 
 impl Target {
     fn open(&self) -> Result<Session> {
-        Ok(Session { api: self.http.open(&self.connect)?, output: self.output })
+        Ok(Session { api: self.api()?, output: self.output })
     }
 }
 

@@ -2,11 +2,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Subcommand;
-use kafka_protocol::messages::ApiKey;
 
 use super::Broker;
 use crate::cli::output::{join, print, printable};
-use crate::client::Client;
+use crate::client::{Client, api_name};
 
 #[derive(Subcommand)]
 pub enum Cluster {
@@ -42,7 +41,7 @@ pub fn api_versions(client: &mut Client) -> Result<()> {
         served.sort_by_key(|api| api.api_key);
         let lines = served.iter().map(|api| {
             let (key, oldest, newest) = (api.api_key, api.min_version, api.max_version);
-            let name = ApiKey::try_from(key).map_or("UNKNOWN".into(), |api| format!("{api:?}"));
+            let name = api_name(key);
             let range = if oldest == newest { newest.to_string() } else { format!("{oldest} to {newest}") };
             format!("\t{name}({key}): {range} [usable: {newest}]")
         });

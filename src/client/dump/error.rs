@@ -43,3 +43,14 @@ pub enum LoadError {
     #[error("the load stopped after {records} record{}, and what it wrote stays", if *.records == 1 { "" } else { "s" })]
     Partial { records: u64, source: Box<LoadError> },
 }
+
+impl LoadError {
+    /// The failure of the connection or the broker behind this one, if that is what it was.
+    pub fn of_client(&self) -> Option<&ClientError> {
+        match self {
+            Self::Client(error) => Some(error),
+            Self::Partial { source, .. } => source.of_client(),
+            _ => None,
+        }
+    }
+}

@@ -84,11 +84,12 @@ impl Sources {
             let folders = BITNAMI_CERTIFICATES_FOLDERS.map(|usual| Path::new(moved.as_deref().unwrap_or(usual)));
             self.add_bitnami_stores(folders, variables)?;
         }
-        for (name, value) in &variables.0 {
-            if let Some(listener) = name.strip_prefix("KAFKA_TLS_").and_then(|rest| rest.strip_suffix("_CLIENT_AUTH")) {
-                self.set(format!("listener.name.{}.ssl.client.auth", listener.to_ascii_lowercase()), value, name);
-            }
-        }
+        variables.0.retain(|name, value| {
+            let listener = name.strip_prefix("KAFKA_TLS_").and_then(|rest| rest.strip_suffix("_CLIENT_AUTH"));
+            let key =
+                listener.map(|listener| format!("listener.name.{}.ssl.client.auth", listener.to_ascii_lowercase()));
+            key.map(|key| self.set(key, value.as_str(), name)).is_none()
+        });
         for (name, keys) in ALIASES {
             let value = variables.take(name);
             keys.iter().zip(value.iter().cycle()).for_each(|(key, value)| self.set(*key, value, name));

@@ -139,6 +139,7 @@ fn secrets_are_read_from_the_files_and_lists_that_the_images_use() {
     let settings = sources.settings().unwrap();
     let demands = ["INNER", "OUTER"].map(|listener| settings.of_listener(listener).get("ssl.client.auth"));
     assert_eq!(demands, [Some("none"), Some("required")]);
+    assert!(sources.without_effect().iter().all(|key| !key.contains("client.auth")));
     assert_eq!(sources.users, [("ann".into(), "1".into()), ("bo".into(), "2".into())]);
     assert!(with_variables(Sources::default(), &[("KAFKA_CLIENT_USERS", "ann")]).is_err());
     assert!(with_variables(Sources::default(), &[("KAFKA_CREATE_TOPICS", "orders:many:1")]).is_err());

@@ -107,7 +107,7 @@ function offsets(found) {
   };
   const owned = {
     Owner: (each) => owners.get(place(each))?.[0].member.client_id ?? muted("nobody"),
-    "#Committed": (each) => number(each.offset),
+    "#Committed": (each) => (each.offset === null ? muted("nothing") : number(each.offset)),
   };
   const columns = {
     Topic: (each) => topicLink(each.topic),

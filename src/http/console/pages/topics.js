@@ -57,8 +57,9 @@ export function topic(name, tab = "records") {
       stats({ Partitions: number(found.partition_count), Records: number(found.records), Size: bytes(found.bytes) }),
   );
   const body = ({ partitions, configs }[tab] ?? records)(route, name);
+  const refresh = () => [figures, body].forEach((part) => part.refresh?.());
   return [
-    heading(name, { parent: "Topics", actions: [remove, produce(route, name, () => body.refresh?.())] }),
+    heading(name, { parent: "Topics", actions: [remove, produce(route, name, refresh)] }),
     figures,
     tabs(`#/${route}`, tab, ["Records", "Partitions", "Configs"]),
     body,

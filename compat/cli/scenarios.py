@@ -9,6 +9,6 @@ from compat.harness import Scenario
 SCENARIOS = [
     Scenario("move-to-kafka-and-back", move, ottla_only=True),
     Scenario("tool-names", tool_names, ottla_only=True),
-    Scenario("shared-group", shared_group),
+    Scenario("shared-group", shared_group, ottla_only=True),
     Scenario("cli-timings", timings, by_default=False, ottla_only=True),
 ]

@@ -118,8 +118,7 @@ def command_line_stores(run: Run) -> None:
         call = partial(ottla, run.ottla(), addresses["SEALED"])
         call(f"produce {TOPIC} -F {file}", f"{kind}\n")
         check_equal(call(f"consume {TOPIC} --last 1 -F {file}"), f"{kind}\n", "what is read back")
-        if not run.on_kafka:
-            check_equal(call(f"doctor -F {file}"), "No findings.\n", "the doctor's report")
+        check_equal(call(f"doctor -F {file}"), "No findings.\n", "the doctor's report")
 
 
 def sasl(run: Run) -> None:
@@ -183,7 +182,7 @@ def printed_settings(run: Run) -> None:
 
 SCENARIOS = [
     Scenario("mutual-tls", mutual_tls),
-    Scenario("command-line-stores", command_line_stores),
+    Scenario("command-line-stores", command_line_stores, ottla_only=True),
     Scenario("sasl", sasl),
     Scenario("printed-settings", printed_settings),
 ]

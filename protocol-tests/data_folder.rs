@@ -105,3 +105,15 @@ fn damage_is_named_and_never_served_and_a_repair_keeps_the_rest() {
     assert_eq!(broker.client().produce(&topic, 0, &Batch::of(["d"])), Ok(3));
     assert_eq!(broker.client().read_values(&topic, 0), ["a", "c", "d"]);
 }
+
+#[test]
+fn a_reply_whose_file_fails_halfway_ends_its_connection() {
+    let (mut broker, topic, segment) = stopped(|_| {});
+    let mut client = broker.client();
+    client.produce(&topic, 0, &Batch::of([vec![0; 100_000]])).unwrap();
+    fs::File::options().write(true).open(segment).unwrap().set_len(50_000).unwrap();
+    client.send(12, &fetch_request(&topic, &[(0, 0)]));
+    assert!(std::io::copy(&mut client.socket(), &mut std::io::sink()).unwrap() < 100_000);
+    broker.expect_log(&["a reply could not be sent"]);
+    broker.process().kill();
+}

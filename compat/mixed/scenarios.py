@@ -98,16 +98,19 @@ def has_produced(game: Round, count: int) -> bool:
     return len(game.produced) >= count
 
 
+def control(game: Round, *words: str) -> None:
+    game.run.start(" ".join(words), [game.run.ottla(), *words, f"--http={game.broker.console}"]).finish()
+
+
 def nothing_is_lost_in_a_rolling_restart(clients: list[Client], run: Run) -> None:
     game = Round(run, run.broker(flags=["--brokers=3", "--test-controls", "--http=localhost:0"]))
-    url = next(line.text.split()[1] for line in game.broker.process.lines if line.text.startswith("  console  "))
-
-    def control(action: str, node: str) -> None:
-        run.start(f"cluster {action} {node}", [run.ottla(), "cluster", action, node, f"--http={url}"]).finish()
-
     replicated = [f"--partitions={len(PARTITIONS)}", "--replication-factor=3", "-b", game.broker.address]
     run.start("topics create", [run.ottla(), "topics", "create", game.topic, *replicated]).finish()
-    ride_out(game, clients, [partial(control, action, node) for node in "123" for action in ("stop", "start")])
+    ride_out(
+        game,
+        clients,
+        [partial(control, game, "cluster", action, node) for node in "123" for action in ("stop", "start")],
+    )
 
 
 def nothing_is_lost_when_the_broker_is_killed(clients: list[Client], run: Run) -> None:
@@ -121,11 +124,20 @@ def nothing_is_lost_when_the_broker_is_killed(clients: list[Client], run: Run) -
     ride_out(game, clients, [kill_and_start] * 2)
 
 
+def groups_recover_after_a_night(clients: list[Client], run: Run) -> None:
+    """Where the steady clock runs on while a machine sleeps, every session has ended when it wakes."""
+    game = Round(run, run.broker(flags=["--test-controls", "--http=localhost:0"]))
+    game.create_topic(*game.start(franz_go.CLIENTS[0], "creator"))
+    ride_out(game, clients, [partial(control, game, "clock", "advance", "sessions", "8h")])
+
+
 SCENARIOS = [
     Scenario("mixed-migration", a_group_migrates_to_the_consumer_protocol_and_back),
     Scenario("mixed-cooperative", cooperative_members_come_and_go),
     Scenario("rolling-restart-classic", partial(nothing_is_lost_in_a_rolling_restart, CLASSIC), ottla_only=True),
     Scenario("rolling-restart-consumer", partial(nothing_is_lost_in_a_rolling_restart, MODERN), ottla_only=True),
+    Scenario("night-classic", partial(groups_recover_after_a_night, CLASSIC), ottla_only=True),
+    Scenario("night-consumer", partial(groups_recover_after_a_night, MODERN), ottla_only=True),
     Scenario("broker-kill-classic", partial(nothing_is_lost_when_the_broker_is_killed, CLASSIC)),
     Scenario("broker-kill-consumer", partial(nothing_is_lost_when_the_broker_is_killed, MODERN)),
 ]

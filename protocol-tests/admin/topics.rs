@@ -180,5 +180,9 @@ fn a_topic_named_both_by_name_and_by_id_is_not_deleted() {
     request.topics.push(delete_topics_request::DeleteTopicState::default().with_name(Some(topic.name.clone())));
     let results = client.call(6, &request).responses;
     assert_eq!(Vec::from_iter(results.iter().map(|result| status(result.error_code))), [Err(InvalidRequest)]);
+
+    request.topics.push(request.topics[0].clone());
+    let results = client.call(6, &request).responses;
+    assert_eq!(Vec::from_iter(results.iter().map(|result| status(result.error_code))), [Err(InvalidRequest); 2]);
     client.delete_topic(&topic);
 }

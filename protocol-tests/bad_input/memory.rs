@@ -192,3 +192,39 @@ fn a_batch_that_needs_more_room_than_it_first_gets_is_stored() {
         assert_eq!(client.produce(&topic, 0, &Batch::of([vec![0; 4_200_000]]).compressed(*codec)), Ok(offset));
     }
 }
+
+#[test]
+fn a_request_has_one_allowance_of_records_to_be_blamed() {
+    let broker = Broker::ottla(&[]);
+    let mut client = broker.client();
+    let topic = client.create_topic_with(5, &[("cleanup.policy", "compact")]);
+    let mut request = produce_request(&topic, 0, Batch::of(["keyless"; 6_000]).compressed(Codec::Zstd).encode());
+    let data = &mut request.topic_data[0].partition_data;
+    *data = (0..5).map(|partition| data[0].clone().with_index(partition)).collect();
+    let results = client.call(12, &request).responses.remove(0).partition_responses;
+    assert!(results.iter().all(|result| status(result.error_code) == Err(InvalidRecord)));
+    assert_eq!(Vec::from_iter(results.iter().map(|result| result.record_errors.len())), [6_000, 4_000, 0, 0, 0]);
+}
+
+#[test]
+fn a_fetch_session_that_keeps_growing_is_ended() {
+    let mut broker = Broker::ottla(&[]);
+    let (mut client, mut session_id) = (broker.client(), 0);
+    let is_ended = |epoch: i32| {
+        let topic = Topic { name: text(&format!("{epoch:0>30000}")), id: Uuid::nil() };
+        let request = fetch_request(&topic, &Vec::from_iter((0..500).map(|partition| (partition, 0))));
+        session_id = client.call(12, &request.with_session_id(session_id).with_session_epoch(epoch)).session_id;
+        session_id == 0
+    };
+    assert_eq!((0..10).position(is_ended), Some(4));
+    expect_bounded_memory(&mut broker);
+}
+
+#[test]
+fn a_share_fetch_copies_a_few_megabytes_at_a_time() {
+    let broker = Broker::ottla(&["--no-sync"]);
+    let mut member = Sharer::start(&broker, &[]);
+    let batch = Batch::of([vec![0; 1_000_000]]);
+    (0..6).for_each(|_| _ = member.client.produce(&member.topic, 0, &batch).unwrap());
+    assert_eq!([member.acquire(), member.acquire()], [delivered(0..=3, 1), delivered(4..=5, 1)]);
+}

@@ -129,3 +129,16 @@ fn a_newcomers_topic_is_protected_from_its_join_or_from_the_next_generation() {
         if broker.differs(differences::CURRENT_SUBSCRIPTIONS) { Err(GroupSubscribedToTopic) } else { Ok(()) };
     assert_eq!(broker.client().delete_offset(&member.group(), &topic), expected);
 }
+
+#[test]
+fn a_generation_that_was_never_assigned_leaves_its_members_no_assignments() {
+    let broker = Broker::start();
+    let [mut member] = join_all([Member::new(&broker, &unique("group"))]);
+    member.sync(&[(member.id(), "share".into())]).unwrap();
+    let assignments = ["first", "second"].map(|metadata| {
+        member.join.protocols = vec![protocol("range", metadata.into())];
+        member.join();
+        member.client.describe_group(&member.group()).members.remove(0).member_assignment
+    });
+    assert_eq!(assignments, ["share", ""]);
+}

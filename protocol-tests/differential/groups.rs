@@ -176,7 +176,8 @@ fn list(side: &mut Side) {
 
 fn find(side: &mut Side) {
     let request = FindCoordinatorRequest::default().with_key_type(side.mostly(0, &[1, 2, 3]));
-    let keys = side.some(|side| side.mostly("key", &["", "g:AAAAAAAAAAAAAAAAAAAAAg:0"]));
+    // None is the key of a share coordinator: see `differences::APIS_LEFT_OUT`.
+    let keys = side.some(|side| side.mostly("key", &["", "g:topic:0"]));
     match keys[..] {
         [key] if !key.is_empty() && side.random.bool() => side.ask(&request.with_key(text(key))),
         _ => side.ask_and(4.., &request.with_coordinator_keys(keys.into_iter().map(text).collect()), |_, _| {}),

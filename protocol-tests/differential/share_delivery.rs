@@ -10,9 +10,11 @@ pub const STEPS: &[Step] =
 fn member(side: &mut Side) -> usize {
     if side.sharers.is_empty() {
         let (group, topic) = (side.own("g"), side.known_topic("b"));
+        // With these limits, records are not held back for coming too often. See `differences::SUSPECTS_GO_APART`.
+        let limit = ("share.delivery.count.limit", side.pick(&["2", "10"]));
         side.client.configure_group(
             &group,
-            &[("share.auto.offset.reset", "earliest"), ("share.record.lock.duration.ms", "60000")],
+            &[("share.auto.offset.reset", "earliest"), ("share.record.lock.duration.ms", "60000"), limit],
         );
         for _ in 0..2 {
             let mut member = Sharer::new(&side.broker, &group, &topic).joined();

@@ -32,7 +32,7 @@ fn heartbeat(side: &mut Side) {
 
 fn alter(side: &mut Side) {
     let partition = AlterShareGroupOffsetsRequestPartition::default().with_partition_index(side.partition());
-    let partitions = vec![partition.with_start_offset(side.mostly(0, &[5]))];
+    let partitions = vec![partition.with_start_offset(side.mostly(0, &[5, -1]))];
     let topic =
         AlterShareGroupOffsetsRequestTopic::default().with_topic_name(side.topic().name).with_partitions(partitions);
     let request = AlterShareGroupOffsetsRequest::default().with_group_id(side.group()).with_topics(vec![topic]);

@@ -39,10 +39,13 @@ fn heartbeat(side: &mut Side) {
     let topology = Topology::default().with_epoch(side.mostly(0, &[1])).with_subtopologies(vec![only]);
     let [has_topology, active, standby, warmup] = [(); 4].map(|()| (epoch == 0) != (is_misshapen && side.one_in(3)));
     let endpoint = Endpoint::default().with_host(text("host")).with_port(side.pick(&[1, 1, 1, 2]));
+    // See `differences::SHUTDOWN_REQUESTS`.
+    let may_shut_down = current > 0;
     let request = StreamsGroupHeartbeatRequest::default()
         .with_group_id(side.own("g"))
         .with_member_id(text(if is_misshapen && side.one_in(3) { "" } else { "first" }))
         .with_member_epoch(epoch)
+        .with_rack_id(side.mostly(None, &[Some("r"), Some("s")]).map(text))
         .with_process_id(Some(text("process")))
         .with_rebalance_timeout_ms(if epoch == 0 { FOREVER_MS } else { -1 })
         .with_topology(has_topology.then_some(topology))
@@ -50,12 +53,16 @@ fn heartbeat(side: &mut Side) {
         .with_standby_tasks(standby.then(Vec::new))
         .with_warmup_tasks(warmup.then(Vec::new))
         .with_user_endpoint(side.one_in(3).then_some(endpoint))
-        .with_shutdown_application(side.one_in(20));
+        .with_shutdown_application(side.one_in(20) && may_shut_down);
     side.ask_and(.., &request, |side, reply| match status(reply.error_code) {
         Ok(()) => {
             (side.seats[0].member_id, side.seats[0].generation) = (text("first"), reply.member_epoch);
             // How this counts is the broker's own affair, and so is how often it repeats the list.
             (reply.endpoint_information_epoch, reply.partitions_by_user_endpoint) = (0, None);
+            // See `differences::TASKS_ARE_REPEATED`.
+            if epoch > 0 && active {
+                (reply.active_tasks, reply.standby_tasks, reply.warmup_tasks) = (None, None, None);
+            }
         }
         // See `differences::UNKNOWN_GROUP_HEARTBEAT`.
         Err(GroupIdNotFound) => reply.error_code = UnknownMemberId.code(),

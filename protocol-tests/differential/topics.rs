@@ -127,7 +127,13 @@ fn describe_cluster(side: &mut Side) {
 fn describe_log_dirs(side: &mut Side) {
     let topics =
         side.some(|side| log_dirs_request(&side.topic(), &side.some(Side::partition)).topics.unwrap().remove(0));
-    side.ask(&DescribeLogDirsRequest::default().with_topics(Some(topics)));
+    side.ask_and(.., &DescribeLogDirsRequest::default().with_topics(Some(topics)), |side, reply| {
+        for topic in reply.results.iter_mut().flat_map(|folder| &mut folder.topics) {
+            let named = Topic { name: topic.name.clone(), id: Uuid::nil() };
+            // Each broker removes the files of deleted records in its own time.
+            topic.partitions.retain(|it| side.client.list_offset(&named, it.partition_index, EARLIEST) == Ok(0));
+        }
+    });
 }
 
 fn elect(side: &mut Side) {

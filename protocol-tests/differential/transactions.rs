@@ -83,18 +83,21 @@ fn add_offsets(side: &mut Side) {
 }
 
 fn produce(side: &mut Side) {
-    let (_, producer_id, epoch) = identity(side);
+    let (id, producer_id, epoch) = identity(side);
     let batch =
         Batch::new([Record::new("v").at(side.started_ms)]).producer(producer_id.0, epoch, side.pick(&[0, 0, 1, 2]));
     let batch = batch.flagged(Batch::TRANSACTIONAL);
     let request = produce_request(&side.known_topic("a"), side.partition(), batch.encode());
-    side.ask_and(versions(side, 12), &request.with_transactional_id(Some(side.own("t"))), |_, reply| {
-        // Kafka verifies the writes of several producers together, and answers all in the terms of the first.
-        let result = &mut reply.responses[0].partition_responses[0];
-        if status(result.error_code) == Err(TransactionAbortable) {
-            result.error_code = InvalidTxnState.code();
-        }
+    side.ask_and(versions(side, 12), &request.with_transactional_id(Some(id)), |_, reply| {
+        in_old_terms(&mut reply.responses[0].partition_responses[0].error_code);
     });
+}
+
+/// Kafka verifies the writes of several producers together, and answers all in the terms of the first.
+fn in_old_terms(error_code: &mut i16) {
+    if status(*error_code) == Err(TransactionAbortable) {
+        *error_code = InvalidTxnState.code();
+    }
 }
 
 fn commit_offset(side: &mut Side) {
@@ -110,7 +113,7 @@ fn commit_offset(side: &mut Side) {
         .with_generation_id_or_member_epoch(side.mostly(-1, &[0, 1]))
         .with_member_id(text(side.mostly("", &["stranger"])))
         .with_topics(vec![topic.with_partitions(partitions)]);
-    side.ask_and(versions(side, 5), &request, |_, _| {});
+    side.ask_and(versions(side, 5), &request, |_, reply| in_old_terms(&mut reply.topics[0].partitions[0].error_code));
 }
 
 fn end(side: &mut Side) {

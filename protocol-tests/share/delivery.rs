@@ -42,14 +42,15 @@ fn a_write_or_a_release_wakes_a_waiting_fetch() {
     let mut first = holding(&broker, 1, &[("share.record.lock.duration.ms", "60000")]);
     let mut second = first.colleague(&broker);
     assert_eq!(second.poll(), []);
-    let mut expect_wake = |wake: &mut dyn FnMut(), expected| {
-        second.client.send(2, &second.fetch_request(&[]).with_max_wait_ms(FOREVER_MS));
+    let mut expect_wake = |max_wait_ms, wake: &mut dyn FnMut(), expected| {
+        second.client.send(2, &second.fetch_request(&[]).with_max_wait_ms(max_wait_ms));
         second.session_epoch += 1;
         wake();
         assert_eq!(deliveries(&second.client.receive::<ShareFetchRequest>()), [expected]);
     };
-    expect_wake(&mut || first.produce(1), (1, 1));
-    expect_wake(&mut || first.acknowledge(&[(0..=0, &[RELEASE])]).unwrap(), (0, 2));
+    expect_wake(FOREVER_MS, &mut || first.produce(1), (1, 1));
+    let max_wait_ms = if broker.differs(differences::RELEASE_WAKES_FETCH) { FOREVER_MS } else { 3_000 };
+    expect_wake(max_wait_ms, &mut || first.acknowledge(&[(0..=0, &[RELEASE])]).unwrap(), (0, 2));
 }
 
 #[test]
@@ -186,4 +187,27 @@ fn after_a_kill_a_member_carries_on_and_finished_records_stay_finished() {
     member.session_epoch = 0;
     // An acquisition is not stored, so the last record's first delivery does not count.
     assert_eq!([member.acquire(), member.poll()].concat(), [(1, 2), (3, 1)]);
+}
+
+#[test]
+fn the_rest_of_a_batch_that_was_sent_in_part_is_known_but_not_held() {
+    let broker = Broker::start();
+    let mut member = Sharer::start(&broker, &[]);
+    member.produce(3);
+    member.acquire_with(|request| request.with_max_records(1).with_share_acquire_mode(1));
+    let outcomes = [2, 3].map(|offset| member.acknowledge(&[(offset..=offset, &[ACCEPT])]));
+    assert_eq!(outcomes, [Err(InvalidRecordState), Err(InvalidRequest)]);
+}
+
+#[test]
+fn a_record_that_keeps_coming_back_may_be_kept_from_its_neighbours() {
+    let broker = Broker::start();
+    let mut member = holding(&broker, 4, &[]);
+    for count in [2, 3] {
+        member.acknowledge(&[(0..=0, &[RELEASE])]).unwrap();
+        assert_eq!(member.acquire(), [(0, count)]);
+    }
+    member.acknowledge(&[(0..=3, &[RELEASE])]).unwrap();
+    let neighbour = (!broker.differs(differences::SUSPECTS_GO_APART)).then_some((1, 2));
+    assert_eq!(member.acquire(), Vec::from_iter([(0, 4)].into_iter().chain(neighbour)));
 }

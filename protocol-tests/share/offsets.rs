@@ -76,3 +76,15 @@ fn setting_an_offset_creates_the_group_and_deleting_forgets_it() {
     assert_eq!(client.delete_group(&group), Ok(()));
     assert_eq!(client.share_progress(&group, &topic), (-1, -1));
 }
+
+#[test]
+fn a_start_past_the_end_has_a_negative_lag_and_minus_one_unsets_it() {
+    let broker = Broker::start();
+    let mut client = broker.client();
+    let (group, topic) = (unique("group"), client.create_topic(1));
+    for (offset, expected) in [(5, (5, -5)), (-1, (-1, -1))] {
+        client.alter_share_offset(&group, &topic, offset).unwrap();
+        assert_eq!(client.share_progress(&group, &topic), expected);
+    }
+    assert_eq!(client.delete_share_offsets(&group, &topic), Ok(()));
+}

@@ -8,7 +8,9 @@ fn a_join_needs_a_timeout_empty_task_lists_and_the_groups_topology() {
     let (first, topic) = Streamer::alone(&broker, 1);
     let mut second = first.colleague(&broker);
     let different = Streamer::new(&broker, &first.group(), vec![subtopology("other", &[&topic])]);
+    let unfed = subtopology("0", &[&topic]).with_repartition_source_topics(vec![internal_topic("unwritten")]);
     for request in [
+        Streamer::new(&broker, &first.group(), vec![unfed]).join,
         second.join.clone().with_rebalance_timeout_ms(-1),
         second.join.clone().with_topology(None),
         second.join.clone().with_active_tasks(None),

@@ -78,6 +78,18 @@ differences! {
         ottla: "Answers it when another kind of request arrives behind it, when a group that reads its topic rebalances, or after 2 ms while sarama is committing",
         reason: "The client has something better to do than wait",
     }
+    RELEASE_WAKES_FETCH {
+        under_strict: true,
+        kafka: "A ShareFetch that is waiting gets a record that another member has released when its wait ends",
+        ottla: "It gets it at once",
+        reason: "The record is there to be had",
+    }
+    SUSPECTS_GO_APART {
+        under_strict: true,
+        kafka: "Near its delivery limit, a share group's record comes in a smaller lot, with any of its neighbours",
+        ottla: "It comes only with those that have been delivered as often",
+        reason: "A record that crashes its consumer then uses up no other record's deliveries",
+    }
     FETCH_OF_UNKNOWN_PARTITION {
         under_strict: true,
         kafka: "A Fetch that names an unknown partition still waits for records from the others",
@@ -138,6 +150,18 @@ differences! {
         ottla: "It creates nothing",
         reason: "A refused request changes nothing",
     }
+    SHUTDOWN_REQUESTS {
+        under_strict: true,
+        kafka: "Forgets a request to shut a Streams application down if it comes with the group's first join, and obeys one from a leave that it refuses",
+        ottla: "Obeys every such request that it accepts, and no other",
+        reason: "Members should stop when one of them asks, and only then",
+    }
+    TASKS_ARE_REPEATED {
+        under_strict: true,
+        kafka: "Tells a streams member its tasks only when they change",
+        ottla: "Also tells one that lists other tasks than its own",
+        reason: "The earlier reply may have been lost",
+    }
     CURRENT_SUBSCRIPTIONS {
         under_strict: true,
         kafka: "While a classic group rebalances, OffsetDelete protects the topics of its previous generation",
@@ -146,8 +170,8 @@ differences! {
     }
     APIS_LEFT_OUT {
         under_strict: true,
-        kafka: "Serves the APIs that are listed at the end of the next section",
-        ottla: "Does not advertise them",
+        kafka: "Serves the APIs that are listed at the end of the next section, and names a share coordinator",
+        ottla: "Does not advertise them, and names none",
         reason: "Clients and tools skip what is not advertised, and would trust a stub",
     }
     DOUBLED_SCRAM_NONCE {

@@ -204,3 +204,32 @@ fn a_write_that_races_with_the_end_of_its_transaction_never_leaves_one_open() {
     }
     assert_eq!(producer.client.read_committed(&topic, 0), [""; 0]);
 }
+
+#[test]
+fn a_partitions_first_batch_names_its_own_transaction_and_cannot_overtake_a_refused_one() {
+    let broker = Broker::start();
+    let (mut producer, topic) = producer_and_topic(&broker, Dialect::OLD);
+    let [first, second] = [0, 1].map(|sequence| producer.produce_request(&topic, 0, Batch::of(["a"]), sequence));
+    assert_eq!(producer.send(&first), Err(InvalidTxnState));
+    producer.add(3, &topic, 0).unwrap();
+
+    assert_eq!(producer.send(&second), Err(OutOfOrderSequenceNumber));
+    assert_eq!(
+        producer.send(&first.clone().with_transactional_id(Some(unique("other")))),
+        Err(InvalidProducerIdMapping)
+    );
+    assert_eq!([first, second].map(|request| producer.send(&request)), [Ok(0), Ok(1)]);
+}
+
+#[test]
+fn a_transactional_batch_without_a_transactional_id_fails_its_whole_request() {
+    let broker = Broker::start();
+    let (mut producer, topic) = producer_and_topic(&broker, Dialect::V2);
+    let mut request = produce_request(&topic, 1, Batch::of(["plain"]).encode());
+    request.topic_data.extend(producer.produce_request(&topic, 0, Batch::of(["a"]), 0).topic_data);
+    let results = producer.client.call(12, &request).responses.into_iter().flat_map(|topic| topic.partition_responses);
+    assert_eq!(
+        Vec::from_iter(results.map(|result| status(result.error_code))),
+        [Err(TransactionalIdAuthorizationFailed); 2]
+    );
+}

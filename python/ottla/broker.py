@@ -1,5 +1,6 @@
 """Runs the `ottla` program, and reaches its test controls over HTTP."""
 
+import base64
 import json
 import os
 import subprocess
@@ -15,6 +16,7 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 STOP_TIMEOUT_S = 10
+CONTROL_TIMEOUT_S = 120
 
 
 class OttlaError(Exception):
@@ -43,7 +45,8 @@ class Broker:
     """A broker on free ports that keeps nothing. Close it, or use it in a `with` block.
 
     `topics` gives each topic's partition count, `settings` are Kafka's broker properties, `load` is a file that
-    `ottla dump` wrote, and `flags` are any other arguments of `ottla serve`. Durations are in seconds.
+    `ottla dump` wrote, and `flags` are any other arguments of `ottla serve`. Durations are in seconds. If the broker
+    demands a login, the controls use `login`, which is a name and a password.
     """
 
     #: The value for a client's `bootstrap.servers`.
@@ -58,10 +61,18 @@ class Broker:
         brokers: int = 1,
         settings: Mapping[str, object] | None = None,
         load: str | os.PathLike[str] | None = None,
+        login: tuple[str, str] | None = None,
     ) -> None:
+        given = {flag.partition("=")[0] for flag in flags}
+        defaults = {
+            "--listen": "--listen=localhost:0",
+            "--http": "--http=localhost:0",
+            "--brokers": f"--brokers={brokers}",
+            "--data-dir": "--ephemeral",
+        }
         command = [
-            *(str(_program()), "serve", "--json", "--exit-with-parent", "--ephemeral", "--test-controls"),
-            *("--listen=localhost:0", "--http=localhost:0", f"--brokers={brokers}"),
+            *(str(_program()), "serve", "--json", "--exit-with-parent", "--test-controls"),
+            *(default for flag, default in defaults.items() if flag not in given),
             *(f"--topic={name}:{partitions}" for name, partitions in (topics or {}).items()),
             *(f"--set={key}={value}" for key, value in (settings or {}).items()),
             *([] if load is None else ["--load", os.fspath(load)]),
@@ -82,6 +93,10 @@ class Broker:
         self.bootstrap_servers, self.http_url = ready["bootstrap_servers"], ready["http"]
         # The broker is on this machine, whatever proxy the environment names.
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        if login is not None:
+            self._opener.addheaders = [
+                ("Authorization", f"Basic {base64.b64encode(':'.join(login).encode()).decode()}")
+            ]
 
     def __enter__(self) -> "Broker":
         return self
@@ -190,7 +205,7 @@ class Broker:
         url = "/".join([self.http_url, "api", *(quote(part, safe="") for part in path)])
         request = urllib.request.Request(url, json.dumps(body).encode() if body else None, method=method)
         try:
-            with self._opener.open(request) as response:
+            with self._opener.open(request, timeout=CONTROL_TIMEOUT_S) as response:
                 return json.load(response)
         except urllib.error.HTTPError as refusal:
             with refusal:

@@ -68,3 +68,9 @@ def test_a_failing_test_shows_the_doctors_findings(pytester):
     result = pytester.runpytest_subprocess()
     result.assert_outcomes(failed=1)
     result.stdout.fnmatch_lines(["*Ottla doctor*", "*'paymnets'*'payments'*"])
+
+
+def test_flags_replace_the_defaults_and_controls_log_in(tmp_path):
+    with Broker("--user", "a:b", f"--data-dir={tmp_path}", "--http", "localhost:0", login=("a", "b")) as broker:
+        assert broker.faults() == []
+    assert (tmp_path / "format").exists()

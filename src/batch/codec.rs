@@ -36,6 +36,10 @@ pub enum Codec {
 impl Codec {
     pub const ALL: [Self; 5] = [Self::None, Self::Gzip, Self::Snappy, Self::Lz4, Self::Zstd];
 
+    pub fn name(self) -> &'static str {
+        ["none", "gzip", "snappy", "lz4", "zstd"][self as usize]
+    }
+
     pub(super) fn from_id(id: i16) -> Result<Self, BatchError> {
         Self::ALL.get(id as usize).copied().ok_or(BatchError::UnknownCodec(id))
     }
@@ -71,7 +75,7 @@ impl Codec {
 
 impl fmt::Display for Codec {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(["none", "gzip", "snappy", "lz4", "zstd"][*self as usize])
+        formatter.write_str(self.name())
     }
 }
 

@@ -21,7 +21,7 @@ pub use build::Builder;
 pub use codec::{Codec, MAX_DECOMPRESSED_BYTES};
 pub use header::{Attributes, HEADER_BYTES, Header};
 pub use record::{Record, RecordHeaders, Records};
-pub use validate::{RecordFault, RecordRule};
+pub use validate::{MAX_REPORTED_FAULTS, RecordFault, RecordRule};
 pub use varint::put_unsigned as put_unsigned_varint;
 
 /// The timestamp of a record that has none.

@@ -6,7 +6,7 @@ use super::{Attributes, Batch, BatchError, Builder, Codec, HEADER_BYTES, Header,
 use crate::config::{CompressionType, TimestampType, TopicConfig};
 
 /// More than any batch of a default producer holds, and small enough that a refusal stays a small reply.
-const MAX_REPORTED_FAULTS: usize = 10_000;
+pub const MAX_REPORTED_FAULTS: usize = 10_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RecordFault {
@@ -88,6 +88,12 @@ impl Batch {
             TimestampType::CreateTime => batch.stamped(false, max_timestamp),
             TimestampType::LogAppendTime => batch.stamped(true, now_ms),
         })
+    }
+
+    /// Whether [`Self::validate`] will decompress or compress it.
+    pub fn needs_a_codec(&self, config: &TopicConfig) -> bool {
+        self.header.attributes.codec() != Ok(Codec::None)
+            || stored_codec(config.compression_type).is_some_and(|codec| codec != Codec::None)
     }
 
     fn check_message_size(&self, config: &TopicConfig) -> Result<(), BatchError> {

@@ -82,19 +82,19 @@ impl Broker {
         let Identity { principal, host } = identity;
         let remedy = match self.judge(identity, operation, resource) {
             Verdict::Allowed => return Ok(()),
-            Verdict::DeniedBy(acl) => format!("--remove {acl}"),
+            Verdict::DeniedBy(acl) => format!(". To allow it: kafka-acls --remove {acl}"),
+            // A rule for this name would be one for every name.
+            Verdict::NothingAllows if resource.name == "*" => String::new(),
             Verdict::NothingAllows => {
                 let pattern =
                     Pattern { resource: resource.kind, kind: PatternKind::Literal, name: resource.name.into() };
                 let (principal, host) = (principal.to_string(), "*".into());
                 let entry = Entry { principal, host, operation, permission: Permission::Allow };
-                format!("--add {}", Acl { pattern, entry })
+                format!(". To allow it: kafka-acls --add {}", Acl { pattern, entry })
             }
         };
         let who = Quoted(principal);
-        self.warn_once(format!(
-            "denied {operation:?} on {resource} to {who} at {host}. To allow it: kafka-acls {remedy}"
-        ));
+        self.warn_once(format!("denied {operation:?} on {resource} to {who} at {host}{remedy}"));
         Err(Denied { operation, kind: resource.kind, name: resource.name.into() })
     }
 

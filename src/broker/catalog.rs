@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Broker;
 use super::control::{Control, Hosted};
@@ -38,12 +39,19 @@ pub struct LiveTopic {
     pub nodes: Arc<Nodes>,
     pub(super) partitions: Vec<Arc<PartitionCell>>,
     pub(super) partitioner: Partitioner,
+    /// Set when a later view has other leaders, before the partitions' watchers are told.
+    has_moved: AtomicBool,
 }
 
 impl LiveTopic {
     pub(super) fn partition(&self, index: i32) -> Result<&Arc<PartitionCell>, PartitionError> {
         let cell = usize::try_from(index).ok().and_then(|index| self.partitions.get(index));
         cell.ok_or(PartitionError::UnknownPartition { partition: index, count: self.spec.partition_count })
+    }
+
+    /// A reader asks this after it starts to watch, since it may have been too late to be told.
+    pub(super) fn has_moved(&self) -> bool {
+        self.has_moved.load(Ordering::SeqCst)
     }
 
     pub fn choose_partition(&self, key: Option<&[u8]>) -> i32 {
@@ -120,7 +128,7 @@ impl Broker {
 
     fn publish_topic(&self, state: &State, spec: Arc<Topic>) {
         let earlier = self.topic(&TopicRef::Id(spec.id));
-        let has_moved = earlier.as_ref().is_ok_and(|earlier| earlier.spec.replication != spec.replication);
+        let moved = earlier.clone().ok().filter(|earlier| earlier.spec.replication != spec.replication);
         let is_new = earlier.is_err();
         let mut partitions = earlier.map(|earlier| earlier.partitions.clone()).unwrap_or_default();
         for partition in partitions.len() as i32..spec.partition_count {
@@ -128,14 +136,21 @@ impl Broker {
             partitions.push(Arc::new(PartitionCell::new(self, id, state.topics.log_start(id))));
         }
         let config = TopicConfig::resolve(&self.settings(), &spec.overrides);
-        let topic =
-            Arc::new(LiveTopic { spec, config, nodes: self.nodes(), partitions, partitioner: Partitioner::default() });
+        let topic = Arc::new(LiveTopic {
+            spec,
+            config,
+            nodes: self.nodes(),
+            partitions,
+            partitioner: Partitioner::default(),
+            has_moved: false.into(),
+        });
 
         let mut catalog = self.catalog.write();
         catalog.by_name.insert(Arc::clone(&topic.spec.name), Arc::clone(&topic));
         catalog.by_id.insert(topic.spec.id, Arc::clone(&topic));
         drop(catalog);
-        if has_moved {
+        if let Some(earlier) = moved {
+            earlier.has_moved.store(true, Ordering::SeqCst);
             // Readers that wait on a former leader have to hear that it is one.
             topic.partitions.iter().for_each(|cell| cell.tell_watchers(false));
         }
@@ -144,17 +159,22 @@ impl Broker {
         }
     }
 
-    pub(super) fn withdraw_topic(&self, spec: &Topic) {
+    pub(super) fn withdraw_topic(self: &Arc<Self>, spec: &Topic) {
         let mut catalog = self.catalog.write();
         catalog.by_name.remove(&spec.name);
         let Some(topic) = catalog.by_id.remove(&spec.id) else { return };
         drop(catalog);
 
-        let disk = self.folder.disk.clone();
-        tokio::task::spawn_blocking(move || {
-            // Retiring waits for writes under way, so none can make a file after the folder is gone.
-            topic.partitions.iter().for_each(|cell| drop(cell.retire()));
-            remove_folder(&disk, &partition::topic_folder(topic.spec.id));
+        topic.partitions.iter().for_each(|cell| cell.tell_watchers(false));
+        let (broker, disk) = (Arc::clone(self), self.folder.disk.clone());
+        tokio::spawn(async move {
+            let _turn = broker.removal_turn.acquire().await;
+            let remove = move || {
+                // Retiring waits for writes under way, so none can make a file after the folder is gone.
+                topic.partitions.iter().for_each(|cell| drop(cell.retire()));
+                remove_folder(&disk, &partition::topic_folder(topic.spec.id));
+            };
+            tokio::task::spawn_blocking(remove).await
         });
     }
 

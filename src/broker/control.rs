@@ -63,10 +63,7 @@ impl Control {
 
     pub fn resume(&mut self, broker: &Arc<Broker>) -> Result<(), StorageError> {
         // What a killed process left in the page cache counts only once it is synced.
-        if self.journal.log.synced_offset() < self.journal.log.end_offset() {
-            self.journal.log.begin_sync().map_or(Ok(()), |job| job.run())?;
-            self.journal.log.finish_sync(Ok(()));
-        }
+        self.journal.log.sync_alone()?;
         self.resume_machines(broker, clock::now())
     }
 
@@ -150,7 +147,8 @@ impl Broker {
         })
     }
 
-    /// Reads control state, and waits until what it could have seen is synced.
+    /// Reads control state, and waits until what it could have seen is synced. It answers even if that sync failed, so
+    /// it is for listings, and not for what a client would resume from.
     pub(super) async fn read<R>(&self, reader: impl FnOnce(&State) -> R) -> R {
         let (value, round) = {
             let control = self.control.lock();

@@ -1,4 +1,4 @@
-//! Runs the state machines and the partitions. This is the only layer with locks, time and waiting.
+//! Runs the state machines and the partitions. They have no locks, clock or waiting of their own.
 //!
 //! Lock order: a partition's cleanup, control, then the catalog, then a partition. Nothing is awaited under any of them.
 
@@ -16,6 +16,7 @@ mod decompression;
 mod fetch;
 mod groups;
 mod journal;
+mod lock;
 mod lookup;
 mod nodes;
 mod observe;
@@ -57,13 +58,14 @@ pub use topics::DeleteRecordsError;
 
 use self::access::Access;
 use self::catalog::Catalog;
-use self::cleanup::Schedule;
+use self::cleanup::{Lane, Schedule};
 use self::connections::Connections;
 use self::control::Control;
 use self::controls::Rig;
 use self::decompression::Decompression;
 use self::fetch::Sessions;
 use self::journal::Journal;
+use self::lock::Lock;
 use self::observe::Observer;
 use self::shares::ShareSessions;
 use self::state::State;
@@ -86,7 +88,7 @@ pub struct Broker {
     nodes: RwLock<Arc<Nodes>>,
     /// The groups and transactional ids whose coordinators were moved by hand.
     moved_coordinators: RwLock<HashMap<String, i32>>,
-    control: Mutex<Control>,
+    control: Lock<Control>,
     /// Set for good by the first failed sync of the journal.
     journal_failure: OnceLock<StorageError>,
     /// Wakes the timer task when the earliest deadline moves closer.
@@ -96,6 +98,8 @@ pub struct Broker {
     decompression: Decompression,
     /// Held by the one request at a time that may use much memory.
     pub heavy_turn: Arc<Semaphore>,
+    /// Deleted topics take turns, so that they leave threads for the syncs.
+    removal_turn: Semaphore,
     syncer: Syncer,
     cleanup: Arc<Schedule>,
     leaps: clock::Leaps,
@@ -125,13 +129,14 @@ impl Broker {
             leaps: clock::Leaps::since(clock::now()),
             cleanup: Arc::new(Schedule::new(&state.configs.settings(&settings))),
             start_settings: settings,
-            control: Mutex::new(Control::new(state, journal)),
+            control: Lock::new(Control::new(state, journal)),
             journal_failure: OnceLock::new(),
             timers_changed: Notify::new(),
             catalog: RwLock::default(),
             access: Access::new(policy),
             decompression: Decompression::default(),
             heavy_turn: Arc::new(Semaphore::new(1)),
+            removal_turn: Semaphore::new(1),
             syncer: Syncer::default(),
             connections: Connections::default(),
             fetch_sessions: Mutex::default(),
@@ -144,7 +149,7 @@ impl Broker {
         });
         broker.control.lock().resume(&broker)?;
         broker.spawn(Arc::clone(&broker).run_timers());
-        broker.spawn(Arc::clone(&broker).run_cleanup());
+        Lane::ALL.into_iter().for_each(|lane| broker.spawn(Arc::clone(&broker).run_cleanup(lane)));
         broker.spawn(Arc::clone(&broker).run_reviews());
         Ok(broker)
     }

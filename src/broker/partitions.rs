@@ -8,6 +8,7 @@ use std::time::Instant;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::cleanup::{Chore, Schedule};
+use super::lock::Lock;
 use super::watch::{Watch, Watchers};
 use super::{Broker, TopicRef, clock};
 use crate::disk::{Disk, SyncJob};
@@ -55,7 +56,9 @@ pub struct PartitionCell {
     pub queued_for_sync: AtomicBool,
     /// The open transactions that may write here, by producer id. A batch or a marker checks it under `inner`.
     pub admitted: Mutex<HashMap<i64, Ticket>>,
-    inner: Mutex<Inner>,
+    inner: Lock<Inner>,
+    /// Apart from `inner`, so that telling them never waits for a recovery. One is added only under both.
+    watchers: Mutex<Watchers>,
     schedule: Arc<Schedule>,
     /// Held while files are removed or rewritten without the partition's lock.
     cleaning: Mutex<()>,
@@ -64,7 +67,6 @@ pub struct PartitionCell {
 
 struct Inner {
     slot: Slot,
-    watchers: Watchers,
     /// Whether every chore will look at the partition at its next tick, so that a change need not ask for that.
     cleanup_armed: bool,
 }
@@ -81,17 +83,14 @@ enum Slot {
 
 impl PartitionCell {
     pub fn new(broker: &Broker, id: TopicPartition, log_start: i64) -> Self {
-        let inner = Inner {
-            slot: Slot::Closed { log_start, last_failure: None },
-            watchers: Watchers::default(),
-            cleanup_armed: false,
-        };
+        let inner = Inner { slot: Slot::Closed { log_start, last_failure: None }, cleanup_armed: false };
         Self {
             id,
             disk: broker.folder.disk.clone(),
             queued_for_sync: AtomicBool::new(false),
             admitted: Mutex::default(),
-            inner: Mutex::new(inner),
+            inner: Lock::new(inner),
+            watchers: Mutex::default(),
             schedule: Arc::clone(&broker.cleanup),
             cleaning: Mutex::new(()),
             retiring: AtomicBool::new(false),
@@ -113,7 +112,7 @@ impl PartitionCell {
         self.open(&mut inner.slot)?;
         let result = self.change(&mut inner, work).ok_or(PartitionError::Deleted)?;
         if let Some((watch, token)) = watch {
-            inner.watchers.add(watch, token);
+            self.watchers.lock().add(watch, token);
         }
         Ok(result)
     }
@@ -177,6 +176,10 @@ impl PartitionCell {
         if self.is_retiring() { Err(PartitionError::Deleted) } else { Ok(cleaning) }
     }
 
+    pub fn is_being_cleaned(&self) -> bool {
+        self.cleaning.is_locked()
+    }
+
     /// Whether cleanup should stop, because [`Self::retire`] is waiting for it.
     pub fn is_retiring(&self) -> bool {
         self.retiring.load(Ordering::Relaxed)
@@ -187,7 +190,7 @@ impl PartitionCell {
     }
 
     pub fn tell_watchers(&self, hurry: bool) {
-        self.inner.lock().watchers.tell(hurry);
+        self.watchers.lock().tell(hurry);
     }
 
     /// Ends all use of the partition, and hands it over if it was open.
@@ -196,7 +199,7 @@ impl PartitionCell {
         let _cleaning = self.cleaning.lock();
         let mut inner = self.inner.lock();
         self.schedule.forget(self.id);
-        inner.watchers.tell(false);
+        self.tell_watchers(false);
         match std::mem::replace(&mut inner.slot, Slot::Retired) {
             Slot::Open(partition) => Some(*partition),
             Slot::Closed { .. } | Slot::Retired => None,
@@ -212,7 +215,7 @@ impl PartitionCell {
         let before = visible(partition);
         let result = work(partition);
         if visible(partition) != before {
-            inner.watchers.tell(false);
+            self.tell_watchers(false);
             if !std::mem::replace(&mut inner.cleanup_armed, true) {
                 self.schedule.arm(self.id);
             }

@@ -24,8 +24,6 @@ pub enum ProduceError {
     InvalidAcks(i16),
     #[error("only {live} of the partition's replicas are running, and min.insync.replicas asks for {needed}")]
     NotEnoughReplicas { live: usize, needed: usize },
-    #[error("a request with a transactional batch must name its transactional id")]
-    TransactionUnnamed,
     #[error("zstd needs Produce v7 or later")]
     ZstdTooEarly,
     #[error("the topic is internal, and clients cannot write to it")]
@@ -108,6 +106,20 @@ impl Broker {
             cell: if chosen_by_broker { None } else { Some(topic.partition(partition)?) },
             protocol: Protocol::Old,
         })
+    }
+
+    /// Checks a client's batch and appends it.
+    pub async fn produce(
+        self: &Arc<Self>,
+        destination: Destination<'_>,
+        batch: Batch,
+    ) -> Result<Written, ProduceError> {
+        if !batch.needs_a_codec(&destination.topic.config) {
+            return self.produce_within(destination, batch, 0);
+        }
+        let attempt = |room_bytes| self.produce_within(destination, batch.clone(), room_bytes);
+        let wants_more = |outcome: &_| matches!(outcome, Err(ProduceError::Batch(BatchError::DecompressesTooLarge)));
+        self.decompression.lend(batch.size(), attempt, wants_more).await
     }
 
     /// Nothing is written if the records decompress to more than `room_bytes`.

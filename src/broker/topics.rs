@@ -4,8 +4,6 @@
 
 use std::sync::Arc;
 
-use uuid::Uuid;
-
 use super::{Broker, LiveTopic, PartitionError};
 use crate::model::{StorageError, TopicId};
 use crate::topic::{NewTopic, Topic, TopicError};
@@ -31,13 +29,13 @@ type Outcome = Result<Arc<Topic>, TopicError>;
 impl Broker {
     pub fn create_topic(self: &Arc<Self>, new: &NewTopic, validate_only: bool) -> impl Future<Output = Outcome> {
         self.decide(move |state, _| {
-            Ok(state.topics.create(new, new_topic_id(), &self.settings())?.unless(validate_only))
+            Ok(state.topics.create(new, TopicId::random(), &self.settings())?.unless(validate_only))
         })
     }
 
     /// Makes sure that a topic exists, with at least `partition_count` partitions if that is given.
     pub fn ensure_topic(self: &Arc<Self>, name: &str, partition_count: Option<i32>) -> impl Future<Output = Outcome> {
-        self.decide(move |state, _| state.topics.ensure(name, partition_count, new_topic_id(), &self.settings()))
+        self.decide(move |state, _| state.topics.ensure(name, partition_count, TopicId::random(), &self.settings()))
     }
 
     pub fn grow_topic(
@@ -88,10 +86,4 @@ impl Broker {
             Ok(state.topics.move_log_start(id, offset).map(|()| offset.max(offsets.log_start)))
         }))
     }
-}
-
-/// Never one whose text starts with a dash, which Kafka's tools would take for an option.
-pub(super) fn new_topic_id() -> TopicId {
-    let mut ids = std::iter::repeat_with(|| TopicId(Uuid::new_v4()));
-    ids.find(|id| !id.to_string().starts_with('-')).expect("the ids never run out")
 }

@@ -24,6 +24,13 @@ impl Watch {
         std::mem::take(&mut self.news.lock())
     }
 
+    pub fn tell(&self, token: usize, hurry: bool) {
+        let mut news = self.news.lock();
+        news.changed.push(token);
+        news.hurry |= hurry;
+        self.arrived.notify_one();
+    }
+
     /// Ends when there may be news. It can end early, but misses none that came since it last ended.
     pub async fn wait(&self) {
         self.arrived.notified().await;
@@ -47,10 +54,7 @@ impl Watchers {
     pub fn tell(&mut self, hurry: bool) {
         for (watch, token) in self.0.drain(..) {
             if let Some(watch) = watch.upgrade() {
-                let mut news = watch.news.lock();
-                news.changed.push(token);
-                news.hurry |= hurry;
-                watch.arrived.notify_one();
+                watch.tell(token, hurry);
             }
         }
     }

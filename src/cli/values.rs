@@ -20,9 +20,18 @@ pub fn separator(text: &str) -> Result<String, &'static str> {
     if text.is_empty() { Err("it cannot be empty") } else { Ok(text.replace(r"\t", "\t")) }
 }
 
+/// For the types of lower layers, which know nothing of the command line.
+pub fn one_of<T: Clone + Send + Sync + 'static, const N: usize>(
+    choices: [(&'static str, T); N],
+) -> impl TypedValueParser<Value = T> {
+    let names = PossibleValuesParser::new(choices.iter().map(|(name, _)| *name));
+    names.try_map(move |given| {
+        choices.iter().find(|(name, _)| *name == given).map(|(_, it)| it.clone()).ok_or("unknown")
+    })
+}
+
 pub fn codec() -> impl TypedValueParser<Value = Codec> {
-    let names = PossibleValuesParser::new(["none", "gzip", "snappy", "lz4", "zstd"]);
-    names.try_map(|name| Codec::ALL.into_iter().find(|codec| codec.to_string() == name).ok_or("no such codec"))
+    one_of(Codec::ALL.map(|codec| (codec.name(), codec)))
 }
 
 pub fn duration(text: &str) -> Result<Duration, &'static str> {

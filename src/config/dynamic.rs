@@ -7,7 +7,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::alter::{Alteration, difference};
-use super::property::Update;
+use super::property::{Kind, Update};
 use super::security::READ_AT_START;
 use super::settings::{Layers, broker_property};
 use super::tables::{BROKER, GROUP};
@@ -75,12 +75,18 @@ impl Configs {
             Scope::Node => (&BROKER, &self.node),
             Scope::Group(id) => (&GROUP, self.group_overrides(id)),
         };
-        let next = alteration.apply(table, current)?;
+        let mut next = alteration.apply(table, current)?;
         let step = match &scope {
             Scope::Cluster => put_in_force(&scope, &next, layered(start, &next, &self.node))?,
             Scope::Node => put_in_force(&scope, &next, layered(start, &self.cluster, &next))?,
             Scope::Group(_) => GroupConfig::validate(&self.settings(start), &next).map(|()| Step::default())?,
         };
+        if !matches!(scope, Scope::Group(_)) {
+            // Nothing reads or shows these values, so the data folder need not hold what may be a password.
+            let is_secret =
+                |key: &str| broker_property(key).ok().is_none_or(|property| property.kind == Kind::Password);
+            next.iter_mut().filter(|(key, _)| is_secret(key)).for_each(|(_, text)| *text = "hidden".into());
+        }
         let Some(difference) = difference(table, current, &next) else { return Ok(Step::default()) };
         Ok(step.record(Record::Replaced(scope.clone(), next)).event(Reconfigured { scope, difference }))
     }
@@ -190,6 +196,13 @@ mod tests {
         assert!(matches!(set(Scope::Cluster, "ssl.protocol", "TLSv1.2"), Err(ConfigError::NotDynamic { .. })));
         assert!(matches!(set(Scope::Node, "message.max.bytes", "-1"), Err(ConfigError::BadValue { .. })));
         assert_eq!(set(Scope::Node, "ssl.protocol", "TLSv1.2"), Ok(()));
+    }
+
+    #[test]
+    fn a_value_that_may_be_a_password_is_not_stored() {
+        let mut configs = Configs::default();
+        alter(&mut configs, Scope::Node, "plugin.token", Edit::Set("secret".into())).unwrap();
+        assert_eq!(restarted(&configs).node, [("plugin.token".into(), "hidden".into())].into());
     }
 
     #[test]

@@ -151,6 +151,11 @@ impl Handle for ExtentFile {
     }
 
     fn truncate(&self, size: u64) -> io::Result<()> {
+        let cut_bytes = self.size()?.saturating_sub(size);
+        if let Ok((start, length @ 1..)) = self.locate(size, cut_bytes as usize) {
+            // This is how the reserve gives its room to a full disk.
+            _ = platform::punch_hole(&self.space.file, start, length as u64);
+        }
         self.layout.lock().size = size;
         Ok(())
     }

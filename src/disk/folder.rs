@@ -4,11 +4,8 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use uuid::Uuid;
-
 use super::Disk;
+use crate::model::TopicId;
 
 pub(super) const FORMAT_FILE: &str = "format";
 const FORMAT_VERSION: u32 = 1;
@@ -151,12 +148,7 @@ fn parse_format(path: &Path, text: &str) -> Result<String, FolderError> {
     }
 }
 
-/// In Kafka's form, and never with a leading dash, which tools would take for an option.
+/// Kafka gives clusters and topics the same kind of id.
 fn new_cluster_id() -> String {
-    loop {
-        let id = URL_SAFE_NO_PAD.encode(Uuid::new_v4());
-        if !id.starts_with('-') {
-            return id;
-        }
-    }
+    TopicId::random().to_string()
 }

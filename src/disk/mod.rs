@@ -26,7 +26,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::model::StorageError;
-use crate::platform::files as platform;
+use crate::platform::descriptors;
 use backend::Backend;
 use cache::Cache;
 pub use file::{File, FileSlice};
@@ -36,24 +36,6 @@ pub use lossy::{Lossy, Syncs};
 pub use sync::{SyncJob, concurrently};
 pub use write_ahead::Backlog;
 use write_ahead::WriteAhead;
-
-/// Enough for ten thousand busy partitions.
-const MAX_OPEN_FILES: usize = 16_384;
-const MAX_HTTP_CONNECTIONS: usize = 1024;
-
-fn cached_files() -> usize {
-    (platform::open_file_limit() / 2).min(MAX_OPEN_FILES)
-}
-
-/// An eighth of the file descriptors that storage does not need.
-pub fn descriptors_for_http() -> usize {
-    ((platform::open_file_limit() - cached_files()) / 8).min(MAX_HTTP_CONNECTIONS)
-}
-
-/// The file descriptors that neither storage nor HTTP needs.
-pub fn spare_descriptors() -> usize {
-    platform::open_file_limit() - cached_files() - descriptors_for_http()
-}
 
 #[derive(Clone)]
 pub struct Disk(Arc<Shared>);
@@ -74,12 +56,12 @@ struct Shared {
 
 impl Disk {
     pub fn real(root: &Path, sync: bool) -> Self {
-        Self::new(real::Real::new(root), root, sync, cached_files())
+        Self::new(real::Real::new(root), root, sync, descriptors::for_cached_files())
     }
 
     /// A disk whose files vanish with the process, however it ends.
     pub fn ephemeral() -> io::Result<Self> {
-        Ok(Self::new(ephemeral::Ephemeral::new()?, Path::new("(ephemeral)"), false, MAX_OPEN_FILES))
+        Ok(Self::new(ephemeral::Ephemeral::new()?, Path::new("(ephemeral)"), false, descriptors::MAX_CACHED_FILES))
     }
 
     fn new(backend: impl Backend + 'static, label: &Path, syncs: bool, open_files: usize) -> Self {

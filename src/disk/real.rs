@@ -1,9 +1,14 @@
 //! Real files under a folder.
+//!
+//! A sync may be called for anywhere, as by a roll in the middle of a Produce, so each first hands its thread's other
+//! tasks to another thread.
 
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use tokio::task::block_in_place;
 
 use super::backend::{Backend, Handle};
 use super::flush::Flushes;
@@ -60,11 +65,11 @@ impl Backend for Real {
     }
 
     fn sync_folder(&self, folder: &Path) -> io::Result<()> {
-        platform::sync_folder(&self.root.join(folder))
+        block_in_place(|| platform::sync_folder(&self.root.join(folder)))
     }
 
     fn sync_everything(&self) -> io::Result<()> {
-        platform::sync_file_system(self.opened_root.as_ref().ok_or(io::ErrorKind::Unsupported)?)
+        block_in_place(|| platform::sync_file_system(self.opened_root.as_ref().ok_or(io::ErrorKind::Unsupported)?))
     }
 
     fn sync_root(&self) -> io::Result<()> {
@@ -99,7 +104,7 @@ impl Handle for File {
     }
 
     fn sync(&self, flushes: &Flushes) -> io::Result<()> {
-        platform::sync(self, |flush| flushes.share(flush))
+        block_in_place(|| platform::sync(self, |flush| flushes.share(flush)))
     }
 
     #[cfg(target_os = "linux")]

@@ -8,9 +8,8 @@ use parking_lot::Mutex;
 
 use super::{Backlog, Disk, File};
 use crate::model::StorageError;
+use crate::platform::descriptors;
 
-/// A file system commits concurrent syncs together, so they cost little more than the slowest.
-const MAX_CONCURRENT_SYNCS: usize = 64;
 /// Beyond these, writing bytes twice costs more than the syncs that it saves.
 const MAX_COPIED_BYTES_PER_FILE: u64 = 256 << 10;
 const MAX_COPIED_BYTES_PER_ROUND: u64 = 2 << 20;
@@ -104,7 +103,7 @@ impl Disk {
 /// Gives the results in any order. This thread works too, so a single task involves no other.
 pub fn concurrently<T: Send, R: Send>(tasks: impl Iterator<Item = T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
     let tasks = Vec::from_iter(tasks);
-    let thread_count = tasks.len().min(MAX_CONCURRENT_SYNCS);
+    let thread_count = if tasks.len() > 1 { tasks.len().min(descriptors::for_concurrent_syncs()) } else { 1 };
     let (tasks, results) = (Mutex::new(tasks), Mutex::new(Vec::new()));
     let work_through = || {
         while let Some(task) = { tasks.lock().pop() } {

@@ -34,7 +34,7 @@ use crate::model::Quoted;
 /// Starts tasks that serve until they are dropped. `host` is the name that the sockets were bound by.
 pub fn spawn(broker: &Arc<Broker>, host: &str, sockets: Vec<std::net::TcpListener>) -> io::Result<JoinSet<()>> {
     let mut tasks = JoinSet::new();
-    let (routes, places) = (routes(broker, host), Arc::new(Semaphore::new(crate::disk::descriptors_for_http())));
+    let (routes, places) = (routes(broker, host), Arc::new(Semaphore::new(crate::platform::descriptors::for_http())));
     for socket in sockets {
         tasks.spawn(admission::admit(
             Arc::clone(broker),

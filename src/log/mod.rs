@@ -138,6 +138,11 @@ impl Log {
         }
     }
 
+    /// Runs a whole job on this thread, for a log that nobody waits on yet.
+    pub fn sync_alone(&mut self) -> Result<(), StorageError> {
+        self.begin_sync().map_or(Ok(()), |job| job.run().map(|()| self.finish_sync(Ok(()))))
+    }
+
     fn sync_job(&mut self) -> SyncJob {
         let folder = (self.name_unsynced && !self.active().is_empty()).then(|| self.folder.clone());
         let file = self.active_segment().file.clone();

@@ -100,7 +100,8 @@ impl Segment {
         if self.summary.max_timestamp < timestamp {
             return Ok(None);
         }
-        for (start, end, _) in self.chunks(offsets, |max_timestamp| max_timestamp >= timestamp)? {
+        let mut rest = offsets.clone();
+        while let Some((start, end, _)) = self.next_chunk(&mut rest, |max_timestamp| max_timestamp >= timestamp)? {
             let visit = |record: TimedOffset| {
                 if record.timestamp >= timestamp { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             };
@@ -116,8 +117,8 @@ impl Segment {
         if is_inside(self.summary.start(), self.summary.end) {
             return Ok(self.summary.max_timestamp);
         }
-        let mut highest = NO_TIMESTAMP;
-        for (start, end, max_timestamp) in self.chunks(offsets, |_| true)? {
+        let (mut highest, mut rest) = (NO_TIMESTAMP, offsets.clone());
+        while let Some((start, end, max_timestamp)) = self.next_chunk(&mut rest, |_| true)? {
             if is_inside(start, end) {
                 highest = highest.max(max_timestamp);
             } else {
@@ -130,13 +131,22 @@ impl Segment {
         Ok(highest)
     }
 
-    /// The bounds and highest timestamp of each chunk that reaches into `offsets`, if that timestamp is `wanted`.
-    fn chunks(&mut self, offsets: &Range<i64>, wanted: impl Fn(i64) -> bool) -> Result<Vec<(Mark, Mark, i64)>, Fault> {
+    /// The bounds and highest timestamp of the first chunk that reaches into `rest` with a timestamp that is `wanted`.
+    /// `rest` then starts after it.
+    fn next_chunk(
+        &mut self,
+        rest: &mut Range<i64>,
+        wanted: impl Fn(i64) -> bool,
+    ) -> Result<Option<(Mark, Mark, i64)>, Fault> {
+        if rest.start >= self.summary.end_offset() {
+            return Ok(None);
+        }
         let index = self.index()?;
-        let first = index.last_chunk(|mark| mark.offset <= offsets.start);
-        let chunks = index.chunks.iter().enumerate().skip(first).take_while(|(_, it)| it.start.offset < offsets.end);
-        let chunks = chunks.filter(|(_, chunk)| wanted(chunk.max_timestamp));
-        Ok(chunks.map(|(number, chunk)| (chunk.start, index.bounds(number).1, chunk.max_timestamp)).collect())
+        let first = index.last_chunk(|mark| mark.offset <= rest.start);
+        let mut chunks = index.chunks.iter().enumerate().skip(first).take_while(|(_, it)| it.start.offset < rest.end);
+        let found = chunks.find(|(_, chunk)| wanted(chunk.max_timestamp));
+        let found = found.map(|(number, chunk)| (chunk.start, index.bounds(number).1, chunk.max_timestamp));
+        Ok(found.inspect(|(_, end, _)| rest.start = end.offset))
     }
 
     /// Shows `visit` the records between two marks that lie in `offsets`, and returns the one at which it stops.

@@ -9,6 +9,14 @@ use uuid::Uuid;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TopicId(pub Uuid);
 
+impl TopicId {
+    /// Never one whose text starts with a dash, which Kafka's tools would take for an option.
+    pub fn random() -> Self {
+        let mut ids = std::iter::repeat_with(|| Self(Uuid::new_v4()));
+        ids.find(|id| !id.to_string().starts_with('-')).expect("the ids never run out")
+    }
+}
+
 /// Shows the id as Kafka's tools do.
 impl fmt::Display for TopicId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

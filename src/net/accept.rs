@@ -33,7 +33,7 @@ pub struct Network {
 
 impl Network {
     pub fn new(broker: Arc<Broker>) -> Self {
-        let (gate, budget) = (Gate::new(crate::disk::spare_descriptors()), Budget::new(&broker.settings()));
+        let (gate, budget) = (Gate::new(crate::platform::descriptors::for_clients()), Budget::new(&broker.settings()));
         Self { broker, stop: SetOnce::new(), gate: Arc::new(gate), budget }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt::Display;
 use std::future::poll_fn;
+use std::io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, NotConnected};
 use std::pin::pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -211,10 +212,15 @@ impl<S: Stream> Connection<'_, S> {
             // Replies can pile up faster than reviews come round.
             return self.outbox.is_over(2 * MAX_UNREAD_BYTES).then(|| self.abandon(NOT_READING)).is_some();
         };
-        if written.is_err() {
-            // What the client sent before it left is still read: an acks=0 producer counts on that.
-            self.writing = false;
-            self.outbox.clear();
+        match written {
+            Ok(()) => {}
+            Err(error) if matches!(error.kind(), BrokenPipe | ConnectionReset | ConnectionAborted | NotConnected) => {
+                // What the client sent before it left is still read: an acks=0 producer counts on that.
+                self.writing = false;
+                self.outbox.clear();
+            }
+            // Half a reply may have gone, as when its file cannot be read, and the client would wait for the rest.
+            Err(error) => self.abandon(&format!("a reply could not be sent: {error}")),
         }
         true
     }

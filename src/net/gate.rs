@@ -11,8 +11,6 @@ use tokio::sync::Notify;
 use crate::broker::Broker;
 use crate::config::Settings;
 
-/// For the listeners, the runtime, and the folders and files that storage opens for a moment.
-const RESERVED_DESCRIPTORS: usize = 40;
 /// `max.connections` may be raised while a client waits.
 const RECHECK_PERIOD: Duration = Duration::from_secs(1);
 
@@ -33,8 +31,7 @@ struct Open {
 pub struct Ticket(Arc<Gate>, IpAddr);
 
 impl Gate {
-    pub fn new(spare_descriptors: usize) -> Self {
-        let capacity = spare_descriptors.saturating_sub(RESERVED_DESCRIPTORS).max(spare_descriptors / 4);
+    pub fn new(capacity: usize) -> Self {
         Self { capacity, open: Mutex::default(), closed: Notify::new() }
     }
 

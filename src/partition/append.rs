@@ -61,6 +61,11 @@ impl Partition {
         }
     }
 
+    /// Notes that a transaction's first batch here was refused before it came this far.
+    pub fn note_refused(&mut self, producer: Producer, sequence: i32) {
+        self.ledger.producers.note_refused(producer, sequence);
+    }
+
     /// Writes a marker, whether or not the producer has an open transaction here.
     pub fn append_marker(
         &mut self,

@@ -107,10 +107,7 @@ impl Partition {
 
     /// Syncs on this thread, which only a partition that nobody else has yet may do.
     fn sync_here(&mut self) -> Result<(), StorageError> {
-        if let Some(job) = self.log.begin_sync() {
-            job.run()?;
-            self.log.finish_sync(Ok(()));
-        }
+        self.log.sync_alone()?;
         self.last_stable = self.stable_once_synced();
         Ok(())
     }

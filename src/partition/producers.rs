@@ -10,6 +10,7 @@ use crate::model::{Now, Producer};
 
 /// As many as a producer may have in flight.
 const REMEMBERED_BATCHES: usize = 5;
+const REMEMBERED_REFUSALS: usize = 1_000;
 const NO_SEQUENCE: i32 = -1;
 const NO_COORDINATOR_EPOCH: i32 = -1;
 
@@ -30,6 +31,9 @@ pub struct Producers {
     by_id: BTreeMap<i64, Entry>,
     /// The producer of each open transaction, by its first offset.
     open: BTreeMap<i64, i64>,
+    /// By producer id, the epoch and the lowest sequence of the batches that were refused since it last wrote.
+    #[serde(skip)]
+    refused: BTreeMap<i64, (i16, i32)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -86,8 +90,12 @@ impl Producers {
             sequence => Err(AppendError::OutOfOrderSequence { producer, sequence, expected }),
         };
         let Some(entry) = self.by_id.get(&producer.id) else {
-            // The producer may have expired here, or the broker been wiped, so any sequence can be its next.
-            return if options.transactions_v2 && header.is_transactional() { expect(0) } else { Ok(None) };
+            return match self.refused.get(&producer.id) {
+                _ if options.transactions_v2 && header.is_transactional() => expect(0),
+                Some(&(epoch, lowest)) if epoch == producer.epoch && lowest < header.base_sequence => expect(lowest),
+                // The producer may have expired here, or the broker been wiped, so any sequence can be its next.
+                _ => Ok(None),
+            };
         };
         entry.check_epoch(producer)?;
         if producer.epoch > entry.epoch {
@@ -106,6 +114,16 @@ impl Producers {
         Ok(None)
     }
 
+    pub fn note_refused(&mut self, producer: Producer, sequence: i32) {
+        let (epoch, lowest) = self.refused.entry(producer.id).or_insert((producer.epoch, sequence));
+        if (producer.epoch, *lowest) > (*epoch, sequence) {
+            (*epoch, *lowest) = (producer.epoch, sequence);
+        }
+        if self.refused.len() > REMEMBERED_REFUSALS {
+            self.refused.pop_first();
+        }
+    }
+
     pub fn check_marker(&self, producer: Producer, coordinator_epoch: i32) -> Result<(), AppendError> {
         let Some(entry) = self.by_id.get(&producer.id) else { return Ok(()) };
         entry.check_epoch(producer)?;
@@ -116,6 +134,7 @@ impl Producers {
     }
 
     pub fn observe_data(&mut self, header: &Header, now: Now) {
+        self.refused.remove(&header.producer_id);
         let entry = self.touch(header, now);
         if entry.batches.len() == REMEMBERED_BATCHES {
             entry.batches.pop_front();

@@ -1,5 +1,6 @@
 //! What each operating system does in its own way. Outside this module, only the use of `sendfile` is conditional.
 
+pub mod descriptors;
 #[cfg_attr(unix, path = "unix_files.rs")]
 #[cfg_attr(windows, path = "windows_files.rs")]
 pub mod files;

@@ -8,7 +8,7 @@ use std::ops::Bound;
 use serde::{Deserialize, Serialize};
 
 use super::{Identity, Operation, Resource, ResourceKind};
-use crate::model::Quoted;
+use crate::model::{Quoted, ShellWord};
 
 const WILDCARD: &str = "*";
 const EVERY_USER: &str = "User:*";
@@ -85,9 +85,9 @@ impl fmt::Display for Acl {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { pattern, entry } = self;
         let verb = if entry.permission == Permission::Allow { "allow" } else { "deny" };
-        write!(formatter, "--{verb}-principal {}", Quoted(&entry.principal))?;
+        write!(formatter, "--{verb}-principal {}", ShellWord(&entry.principal))?;
         if entry.host != WILDCARD {
-            write!(formatter, " --{verb}-host {}", Quoted(&entry.host))?;
+            write!(formatter, " --{verb}-host {}", ShellWord(&entry.host))?;
         }
         write!(formatter, " --operation {:?}", entry.operation)?;
         let option = match pattern.resource {
@@ -99,7 +99,7 @@ impl fmt::Display for Acl {
             ResourceKind::User => "user-principal",
         };
         let prefixed = if pattern.kind == PatternKind::Prefixed { " --resource-pattern-type prefixed" } else { "" };
-        write!(formatter, " --{option} {}{prefixed}", Quoted(&pattern.name))
+        write!(formatter, " --{option} {}{prefixed}", ShellWord(&pattern.name))
     }
 }
 

@@ -68,7 +68,8 @@ impl Shares {
         let mut renewed = Vec::new();
         for acknowledgement in acknowledgements.iter().filter(|each| *each.offsets.end() >= window.start()) {
             let (first, last) = (window.start().max(*acknowledgement.offsets.start()), *acknowledgement.offsets.end());
-            if last >= window.end() && window.end() > window.start() {
+            let end = window.end().max(window.sent_end);
+            if last >= end && end > window.start() {
                 return Err(ShareError::Malformed("a range reaches past the records that have been delivered"));
             }
             for offset in first..=last {
@@ -90,7 +91,7 @@ impl Shares {
             return Ok(step);
         }
         let lock = Lock { holder, expires: now.after_ms(policy.lock_duration_ms) };
-        Ok(arm_expiry(step.change(Change(key.clone(), renewed, lock)), key, window, lock.expires))
+        Ok(arm_expiry(step.change(Change::Locked(key.clone(), renewed, lock)), key, window, lock.expires))
     }
 
     /// Releases everything that a session holds.

@@ -72,12 +72,12 @@ impl Shares {
             step = step.record(Record::Settled(key.clone(), skipped));
         }
         let acquired = |run: &Run| Acquired { offsets: run.offsets.clone(), delivery_count: run.deliveries };
-        let step = step.map(|()| locked.iter().map(acquired).collect());
-        if locked.is_empty() {
-            return Ok(step);
-        }
+        let mut step = step.map(|()| locked.iter().map(acquired).collect());
+        let Some(last) = locked.last().map(|run| *run.offsets.end()) else { return Ok(step) };
+        let last_batch = spans.iter().find(|span| demand.exact && span.offsets.contains(&last));
+        step.changes.extend(last_batch.map(|span| Change::Sent(key.clone(), span.offsets.end() + 1)));
         let lock = Lock { holder: demand.holder, expires: now.after_ms(policy.lock_duration_ms) };
-        Ok(arm_expiry(step.change(Change(key.clone(), locked, lock)), key, window, lock.expires))
+        Ok(arm_expiry(step.change(Change::Locked(key.clone(), locked, lock)), key, window, lock.expires))
     }
 }
 

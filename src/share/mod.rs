@@ -56,7 +56,7 @@ pub enum ShareError {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Record {
-    /// Forgets every delivery.
+    /// Forgets every delivery. After -1, the next fetch chooses a start.
     Started(SharePartition, i64),
     /// Everything before this offset is finished, having left the log or never been a record.
     Skipped(SharePartition, i64),
@@ -64,8 +64,12 @@ pub enum Record {
     TopicForgotten(Arc<str>, TopicId),
 }
 
-/// Locks these runs, which are new deliveries or renewals.
-pub struct Change(SharePartition, Vec<Run>, Lock);
+pub enum Change {
+    /// New deliveries, or renewals.
+    Locked(SharePartition, Vec<Run>, Lock),
+    /// A member has the batch that ends before this offset.
+    Sent(SharePartition, i64),
+}
 
 pub enum Effect {
     /// A fetch that found nothing here may now find something.
@@ -92,14 +96,15 @@ pub struct Exhausted {
 /// How far a group has come in a partition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Progress {
-    /// The oldest unfinished offset.
+    /// The oldest unfinished offset, or -1 if the start was unset.
     pub start: i64,
     finished_after_start: i64,
 }
 
 impl Progress {
+    /// Negative if the start was set past the end.
     pub fn lag(self, end_offset: i64) -> i64 {
-        end_offset.saturating_sub(self.start + self.finished_after_start).max(0)
+        end_offset.saturating_sub(self.start + self.finished_after_start)
     }
 }
 
@@ -131,8 +136,11 @@ impl Machine for Shares {
         }
     }
 
-    fn change(&mut self, Change(key, runs, lock): Change) {
-        self.update(&key, |window| window.set(&runs, Some(lock)));
+    fn change(&mut self, change: Change) {
+        match change {
+            Change::Locked(key, runs, lock) => self.update(&key, |window| window.set(&runs, Some(lock))),
+            Change::Sent(key, end) => self.update(&key, |window| window.sent_end = end.max(window.sent_end)),
+        }
     }
 
     fn snapshot(&self) -> Vec<Record> {
@@ -145,7 +153,8 @@ impl Machine for Shares {
 
 impl Shares {
     fn window(&self, key: &SharePartition) -> Result<&Window, ShareError> {
-        self.groups.get(&key.group).and_then(|windows| windows.get(&key.partition)).ok_or(ShareError::NotStarted)
+        let window = self.groups.get(&key.group).and_then(|windows| windows.get(&key.partition));
+        window.filter(|window| window.start() >= 0).ok_or(ShareError::NotStarted)
     }
 
     fn windows(&self, group: &Arc<str>) -> impl Iterator<Item = (SharePartition, &Window)> {
@@ -166,7 +175,8 @@ impl Shares {
     }
 
     pub fn tallies(&self, group: &Arc<str>) -> BTreeMap<TopicPartition, Tally> {
-        self.windows(group).map(|(key, window)| (key.partition, Tally::of(window))).collect()
+        let started = self.windows(group).filter(|(_, window)| window.start() >= 0);
+        started.map(|(key, window)| (key.partition, Tally::of(window))).collect()
     }
 
     /// Sets where the group starts in a partition, and forgets its deliveries there.

@@ -82,11 +82,13 @@ impl Run {
 pub struct Window {
     start: i64,
     slots: VecDeque<Slot>,
+    /// The end of the furthest batch that a member was sent, though it may have been given only a part of it.
+    pub sent_end: i64,
 }
 
 impl Window {
     pub fn new(start: i64) -> Self {
-        Self { start, slots: VecDeque::new() }
+        Self { start, slots: VecDeque::new(), sent_end: start }
     }
 
     pub fn start(&self) -> i64 {

@@ -55,7 +55,6 @@ impl KafkaError for ProduceError {
             Self::Partition(error) => error.kind(),
             Self::InvalidAcks(_) => ResponseError::InvalidRequiredAcks,
             Self::NotEnoughReplicas { .. } => ResponseError::NotEnoughReplicas,
-            Self::TransactionUnnamed => ResponseError::TransactionalIdAuthorizationFailed,
             Self::ZstdTooEarly => ResponseError::UnsupportedCompressionType,
             Self::InternalTopic => ResponseError::InvalidTopicException,
             Self::PartitionNeeded => ResponseError::InvalidRecord,

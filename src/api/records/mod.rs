@@ -6,6 +6,7 @@ mod fetch;
 mod list_offsets;
 mod offset_for_leader_epoch;
 mod produce;
+mod transactional;
 
 use crate::model::Isolation;
 

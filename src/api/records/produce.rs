@@ -4,8 +4,6 @@ use std::ops::RangeInclusive;
 use anyhow::ensure;
 use bytes::Bytes;
 use indexmap::IndexMap;
-use kafka_protocol::ResponseError;
-use kafka_protocol::messages::produce_request::TopicProduceData;
 use kafka_protocol::messages::produce_response::{
     BatchIndexAndErrorMessage, PartitionProduceResponse, TopicProduceResponse,
 };
@@ -13,19 +11,19 @@ use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
 use kafka_protocol::protocol::Decodable;
 use kafka_protocol::protocol::buf::ByteBuf;
 
+use super::transactional::{
+    FIRST_VERSION_WITH_ABORTABLE, FIRST_VERSION_WITH_TRANSACTIONS_V2, check_named, enter_transaction,
+};
 use crate::api::errors::KafkaError;
 use crate::api::transactions::protocol;
 use crate::api::{ApiError, Call, Handler, by_topic, text, topic_ref};
-use crate::batch::{Batch, BatchError, Codec, Header};
+use crate::batch::{Batch, BatchError, Codec, MAX_REPORTED_FAULTS};
 use crate::broker::{LiveTopic, ProduceError, Produced, Written};
 use crate::model::TopicPartition;
-use crate::security::{Operation, Quota, Resource};
-use crate::transaction::{Claim, Members};
+use crate::security::{Operation, Quota};
 
 const FIRST_VERSION_WITH_V2_BATCHES: i16 = 3;
 const FIRST_VERSION_WITH_ZSTD: i16 = 7;
-const FIRST_VERSION_WITH_ABORTABLE: i16 = 11;
-const FIRST_VERSION_WITH_TRANSACTIONS_V2: i16 = 12;
 
 impl Handler for ProduceRequest {
     /// Older librdkafka sends no compressed data unless v0 is advertised. Like Kafka, we refuse what is below v3.
@@ -40,16 +38,21 @@ impl Handler for ProduceRequest {
     }
 
     async fn handle(self, call: &Call<'_>) -> ProduceResponse {
-        let refused = match &self.transactional_id {
-            Some(id) => Box::pin(enter_transaction(call, id, &self.topic_data)).await,
+        // No part of the request may outlive the writes, since it would keep the frame while the reply waits.
+        let Self { transactional_id, acks, topic_data, .. } = { self };
+        let denied = check_named(transactional_id.is_some(), &topic_data).err();
+        let refused = match transactional_id {
+            Some(id) => Box::pin(enter_transaction(call, &id, &topic_data)).await,
             None => HashMap::new(),
         };
+        let mut faults_left = MAX_REPORTED_FAULTS;
         let mut response = ProduceResponse::default();
         // Each is a place in the response, and the write that will fill it.
         let (mut writes, mut bytes) = (Vec::new(), 0);
-        let named = self.topic_data.into_iter().map(|data| ((data.name, data.topic_id), data.partition_data));
+        let named = topic_data.into_iter().map(|data| ((data.name, data.topic_id), data.partition_data));
         for ((name, id), partitions) in by_topic(named) {
-            let topic = call.topic(Operation::Write, &topic_ref(call.version >= 13, &name, id));
+            let find = || call.topic(Operation::Write, &topic_ref(call.version >= 13, &name, id));
+            let topic = denied.clone().map_or_else(find, Err);
             let mut partitions: Vec<_> = partitions.into_iter().flatten().collect();
             if partitions.len() > 1 {
                 // As on Kafka, the last mention of a partition counts. The broker's own choice may be asked for often.
@@ -66,14 +69,13 @@ impl Handler for ProduceRequest {
                     refused.get(&TopicPartition { topic: topic.spec.id, partition: data.index }).map_or(Ok(topic), Err)
                 });
                 match admitted {
-                    Ok(topic) => {
-                        match write(call, (self.acks, self.transactional_id.is_some()), topic, data.index, records)
-                            .await
-                        {
-                            Ok(written) => writes.push((response.responses.len(), results.len(), written)),
-                            Err(error) => refuse(call, &mut result, &error, Some(topic)),
+                    Ok(topic) => match write(call, acks, topic, data.index, records).await {
+                        Ok(written) => writes.push((response.responses.len(), results.len(), written)),
+                        Err(error) => {
+                            refuse(call, &mut result, &error, Some(topic));
+                            blame_records(&mut result, &error, &mut faults_left);
                         }
-                    }
+                    },
                     Err(error) => (result.error_code, result.error_message) = (error.code(), error.message()),
                 }
                 results.push(result);
@@ -86,7 +88,7 @@ impl Handler for ProduceRequest {
         response.throttle_time_ms = call.charge(Quota::ProducedBytes, bytes);
         call.let_next_start();
 
-        if self.acks == 0 {
+        if acks == 0 {
             answer_without_reply(call, &response);
             return response;
         }
@@ -101,60 +103,9 @@ impl Handler for ProduceRequest {
     }
 }
 
-/// Clears the way for the request's transactional batches with one sync at most, and gives those that are refused.
-async fn enter_transaction(
-    call: &Call<'_>,
-    transactional_id: &str,
-    topics: &[TopicProduceData],
-) -> HashMap<TopicPartition, ApiError> {
-    let admitted = call.admit(Operation::Write, Resource::transactional_id(transactional_id));
-    let mut outside = HashMap::<_, Vec<_>>::new();
-    for data in topics {
-        let topic = call.topic(Operation::Write, &topic_ref(call.version >= 13, &data.name, data.topic_id));
-        for data in &data.partition_data {
-            if let Ok(topic) = call.led(&topic, data.index, None)
-                && let Some(Ok(header)) = data.records.as_deref().map(Header::parse)
-                && let Some(producer) =
-                    header.producer().filter(|_| header.is_transactional() && !topic.spec.is_internal())
-                && (admitted.is_err()
-                    || !call.broker.is_in_transaction(
-                        topic,
-                        data.index,
-                        producer,
-                        protocol(call, FIRST_VERSION_WITH_TRANSACTIONS_V2),
-                    ))
-            {
-                outside
-                    .entry(producer)
-                    .or_default()
-                    .push(TopicPartition { topic: topic.spec.id, partition: data.index });
-            }
-        }
-    }
-
-    let mut refused = HashMap::new();
-    for (producer, partitions) in outside {
-        let (claim, members) = (Claim { transactional_id, producer }, Members::partitions(partitions));
-        let enter = async {
-            admitted.clone()?;
-            Ok::<_, ApiError>(
-                call.broker
-                    .enter_transaction(claim, &members, protocol(call, FIRST_VERSION_WITH_TRANSACTIONS_V2))
-                    .await?,
-            )
-        };
-        if let Err(error) = enter.await {
-            let error = error.for_write(call.version >= FIRST_VERSION_WITH_ABORTABLE);
-            let error = error.or_older(ResponseError::CoordinatorNotAvailable, ResponseError::KafkaStorageError, true);
-            refused.extend(members.partitions.into_iter().map(|partition| (partition, error.clone())));
-        }
-    }
-    refused
-}
-
 async fn write(
     call: &Call<'_>,
-    (acks, names_transaction): (i16, bool),
+    acks: i16,
     topic: &LiveTopic,
     partition: i32,
     records: Bytes,
@@ -164,9 +115,6 @@ async fn write(
     let batch = Batch::produced(records)?;
     if call.version < FIRST_VERSION_WITH_ZSTD && batch.header.attributes.codec() == Ok(Codec::Zstd) {
         return Err(ProduceError::ZstdTooEarly);
-    }
-    if batch.header.is_transactional() && !names_transaction {
-        return Err(ProduceError::TransactionUnnamed);
     }
     if !(-1..=1).contains(&acks) {
         return Err(ProduceError::InvalidAcks(acks));
@@ -187,17 +135,21 @@ fn accept(result: &mut PartitionProduceResponse, produced: Produced) {
 fn refuse(call: &Call<'_>, result: &mut PartitionProduceResponse, error: &ProduceError, topic: Option<&LiveTopic>) {
     result.error_code = ApiError::from(error.kind()).for_write(call.version >= FIRST_VERSION_WITH_ABORTABLE).code();
     result.error_message = Some(text(error));
-    if let ProduceError::Batch(BatchError::Records(faults)) = error {
-        for fault in faults {
-            let entry = BatchIndexAndErrorMessage::default().with_batch_index(fault.index);
-            result.record_errors.push(entry.with_batch_index_error_message(Some(text(fault.rule))));
-        }
-    }
     if error.reports_log_start()
         && let Some(Ok(offsets)) = topic.map(|topic| topic.offsets(result.index))
     {
         result.log_start_offset = offsets.log_start;
     }
+}
+
+/// A few compressed bytes can hold thousands of bad records, so a whole request has one allowance of them.
+fn blame_records(result: &mut PartitionProduceResponse, error: &ProduceError, faults_left: &mut usize) {
+    let ProduceError::Batch(BatchError::Records(faults)) = error else { return };
+    for fault in faults.iter().take(*faults_left) {
+        let entry = BatchIndexAndErrorMessage::default().with_batch_index(fault.index);
+        result.record_errors.push(entry.with_batch_index_error_message(Some(text(fault.rule))));
+    }
+    *faults_left -= result.record_errors.len();
 }
 
 /// A producer that wants no replies can only learn of a failure by losing its connection.

@@ -28,10 +28,9 @@ impl Handler for StreamsGroupDescribeRequest {
 }
 
 fn describe(call: &Call<'_>, roster: &Roster) -> DescribedGroup {
-    let topology_epoch = roster.topology.as_ref().map_or(0, |topology| topology.epoch);
     DescribedGroup::default()
         .with_topology(roster.topology.as_ref().map(|known| topology(known, &roster.layout)))
-        .with_members(roster.members.values().map(|each| member(each).with_topology_epoch(topology_epoch)).collect())
+        .with_members(roster.members.values().map(|each| member(each)).collect())
         .with_assignor_name(roster.head.assignor.as_ref().filter(|_| call.version >= 1).map(text))
 }
 
@@ -72,6 +71,7 @@ fn member(member: &Member) -> wire::Member {
         .with_rack_id(profile.rack.as_ref().map(text))
         .with_client_id(text(&profile.client.id))
         .with_client_host(host(&profile.client))
+        .with_topology_epoch(streams.topology_epoch)
         .with_process_id(text(&streams.process))
         .with_user_endpoint(
             streams

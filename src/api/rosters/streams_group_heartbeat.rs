@@ -27,7 +27,8 @@ impl Handler for StreamsGroupHeartbeatRequest {
         };
         let (news, assignment) = (heard.streams, heard.assignment);
         let failures = create_topics(call, news.missing_topics).await;
-        let statuses = news.statuses.iter().map(|status| {
+        let is_known = |status: &&Status| call.version >= 1 || !matches!(status, Status::MissingClientTags(_));
+        let statuses = news.statuses.iter().filter(is_known).map(|status| {
             let detail = if let Status::MissingInternalTopics(_) = status {
                 format!("{status}{failures}")
             } else {
@@ -137,11 +138,13 @@ async fn create_topics(call: &Call<'_>, missing: Vec<(String, InternalTopic)>) -
 
 fn status_code(status: &Status) -> i8 {
     match status {
+        Status::StaleTopology { .. } => 0,
         Status::MissingSourceTopics(_) => 1,
         Status::IncorrectlyPartitionedTopics(_) => 2,
         Status::MissingInternalTopics(_) => 3,
         Status::ShutdownApplication(_) => 4,
         Status::AssignmentDelayed => 5,
+        Status::MissingClientTags(_) => 6,
     }
 }
 

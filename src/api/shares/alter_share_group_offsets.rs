@@ -23,12 +23,19 @@ impl Handler for AlterShareGroupOffsetsRequest {
                     AlterShareGroupOffsetsResponsePartition::default().with_partition_index(wanted.partition_index);
                 results.partitions.push(result.with_error_code(found.code()).with_error_message(found.message()));
                 // Offsets this far out could only overflow later sums.
-                starts.extend(found.map(|id| (id, wanted.start_offset.clamp(0, i64::MAX / 2))));
+                starts.extend(found.map(|id| (id, wanted.start_offset.clamp(-1, i64::MAX / 2))));
             }
             topics.push(results.with_topic_id(topic.map(|topic| topic.spec.id.0).unwrap_or_default()));
         }
         let admitted = call.admit_coordinated(Operation::Read, Resource::group(&self.group_id));
-        let outcome = finish(admitted.map(|()| call.broker.set_share_offsets(&self.group_id, &starts))).await;
+        // A request that names no topic that exists creates no group.
+        let is_idle = topics.iter().all(|topic| topic.topic_id.is_nil())
+            && call.broker.group_membership(&self.group_id).await.is_err();
+        let outcome = if is_idle {
+            admitted
+        } else {
+            finish(admitted.map(|()| call.broker.set_share_offsets(&self.group_id, &starts))).await
+        };
         let response = AlterShareGroupOffsetsResponse::default()
             .with_error_code(outcome.code())
             .with_error_message(outcome.message());

@@ -53,8 +53,9 @@ async fn describe(
             let found = topic
                 .as_ref()
                 .and_then(|topic| Some((topic, progress.get(&TopicPartition { topic: topic.spec.id, partition })?)));
-            let lag =
-                found.and_then(|(topic, progress)| Some(progress.lag(topic.offsets(partition).ok()?.high_watermark)));
+            let lag = found
+                .filter(|(_, progress)| progress.start >= 0)
+                .and_then(|(topic, progress)| Some(progress.lag(topic.offsets(partition).ok()?.high_watermark)));
             DescribeShareGroupOffsetsResponsePartition::default()
                 .with_partition_index(partition)
                 .with_start_offset(found.map_or(-1, |(_, progress)| progress.start))

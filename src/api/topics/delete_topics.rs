@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
 use bytes::BytesMut;
@@ -38,9 +39,13 @@ impl Handler for DeleteTopicsRequest {
         let key = |(place, named): &(usize, DeleteTopicState)| {
             (named.name.clone(), named.topic_id, (named.name.is_some() != named.topic_id.is_nil()).then_some(*place))
         };
-        for ((_, named), repeated) in distinct(by_name.chain(self.topics).enumerate(), key) {
+        let entries = distinct(by_name.chain(self.topics).enumerate(), key);
+        let repeated_ids: HashSet<_> =
+            entries.iter().filter(|(_, repeated)| *repeated).map(|((_, named), _)| named.topic_id).collect();
+        for ((_, named), repeated) in entries {
             let mut result = DeletableTopicResult::default().with_name(named.name).with_topic_id(named.topic_id);
             let found = named_once(repeated, "topic").and_then(|()| find(call, &mut result));
+            let found = found.and_then(|id| named_once(repeated_ids.contains(&id.0), "topic").map(|()| id));
             resolved.push((result, found));
         }
 

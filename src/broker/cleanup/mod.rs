@@ -1,33 +1,34 @@
-//! Retention, compaction and the expiry of producers, done in the background one partition at a time.
+//! Retention, compaction and the expiry of producers, done in the background.
 
 mod compaction;
 mod controls;
 mod schedule;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use self::controls::CleanupError;
 use self::schedule::Task;
-pub use self::schedule::{Chore, Schedule};
+pub use self::schedule::{Chore, Lane, Schedule};
 use super::partitions::PartitionCell;
 use super::{Broker, LiveTopic, PartitionError, TopicRef, clock};
 use crate::model::{TopicId, TopicPartition};
 use crate::partition::{self, Due};
 
 const RETRY_DELAY: Duration = Duration::from_secs(60);
+const BUSY_DELAY: Duration = Duration::from_secs(1);
 
 /// What the wall clock will read when a chore next has work, if it will.
 type Next = Result<Option<i64>, PartitionError>;
 
 impl Broker {
-    pub(super) async fn run_cleanup(self: Arc<Self>) {
+    pub(super) async fn run_cleanup(self: Arc<Self>, lane: Lane) {
         loop {
-            let first = self.cleanup.next().await;
+            let first = self.cleanup.next(lane).await;
             let broker = Arc::clone(&self);
             // A panic has been logged, and the other partitions still need their turns.
             _ = tokio::task::spawn_blocking(move || {
-                let later = std::iter::from_fn(|| broker.cleanup.take_due().ok());
+                let later = std::iter::from_fn(|| broker.cleanup.take_due(lane).ok());
                 std::iter::once(first).chain(later).for_each(|task| broker.run_task(task));
             })
             .await;
@@ -38,10 +39,12 @@ impl Broker {
         match task {
             Task::Survey(topic) => self.survey(topic),
             Task::Chore(id, chore) => {
-                if let Ok(topic) = self.topic(&TopicRef::Id(id.topic))
-                    && let Ok(cell) = topic.partition(id.partition)
-                    && let Err(PartitionError::Storage(error)) = self.do_chore(&topic, cell, chore)
-                {
+                let Ok(topic) = self.topic(&TopicRef::Id(id.topic)) else { return };
+                let Ok(cell) = topic.partition(id.partition) else { return };
+                // The other partitions must not wait for the end of this one's compaction.
+                if chore != Chore::Compaction && topic.config.cleanup_policy.compact && cell.is_being_cleaned() {
+                    self.cleanup.arm_chore(id, chore, Instant::now() + BUSY_DELAY);
+                } else if let Err(PartitionError::Storage(error)) = self.do_chore(&topic, cell, chore) {
                     tracing::warn!("cleanup of {}-{} is put off: {error}", topic.spec.name, id.partition);
                 }
             }
@@ -56,7 +59,10 @@ impl Broker {
     }
 
     /// The partitions that have files. It opens none.
-    fn stored_partitions<'a>(&self, topic: &'a LiveTopic) -> Result<Vec<&'a Arc<PartitionCell>>, PartitionError> {
+    pub(super) fn stored_partitions<'a>(
+        &self,
+        topic: &'a LiveTopic,
+    ) -> Result<Vec<&'a Arc<PartitionCell>>, PartitionError> {
         let numbers = partition::stored_partitions(&self.folder.disk, topic.spec.id)?;
         Ok(numbers.into_iter().filter_map(|number| topic.partition(number).ok()).collect())
     }

@@ -34,14 +34,31 @@ pub enum Task {
     Chore(TopicPartition, Chore),
 }
 
+/// Each has a worker of its own, so that space is freed while a compaction takes its minutes.
+#[derive(Clone, Copy)]
+pub enum Lane {
+    Brief,
+    Compaction,
+}
+
+impl Lane {
+    pub const ALL: [Self; 2] = [Self::Brief, Self::Compaction];
+}
+
+impl Task {
+    fn lane(self) -> usize {
+        (if let Self::Chore(_, Chore::Compaction) = self { Lane::Compaction } else { Lane::Brief }) as usize
+    }
+}
+
 pub struct Schedule {
     pub started: Now,
     queue: Mutex<Queue>,
-    changed: Notify,
+    changed: [Notify; Lane::ALL.len()],
 }
 
 struct Queue {
-    timers: Timers<Task>,
+    timers: [Timers<Task>; Lane::ALL.len()],
     ticks: Ticks,
 }
 
@@ -79,8 +96,8 @@ impl Ticks {
 
 impl Schedule {
     pub fn new(settings: &Settings) -> Self {
-        let queue = Queue { timers: Timers::default(), ticks: Ticks::new(settings) };
-        Self { started: clock::now(), queue: Mutex::new(queue), changed: Notify::new() }
+        let queue = Queue { timers: Default::default(), ticks: Ticks::new(settings) };
+        Self { started: clock::now(), queue: Mutex::new(queue), changed: Default::default() }
     }
 
     pub fn configure(&self, settings: &Settings) {
@@ -107,27 +124,29 @@ impl Schedule {
 
     pub fn forget(&self, id: TopicPartition) {
         let mut queue = self.queue.lock();
-        Chore::ALL.into_iter().for_each(|chore| _ = queue.timers.set(Task::Chore(id, chore), None));
-    }
-
-    fn bring_forward(&self, queue: &mut Queue, task: Task, deadline: Instant) {
-        if queue.timers.deadline(&task).is_none_or(|planned| deadline < planned)
-            && queue.timers.set(task, Some(deadline))
-        {
-            self.changed.notify_one();
+        for task in Chore::ALL.map(|chore| Task::Chore(id, chore)) {
+            queue.timers[task.lane()].set(task, None);
         }
     }
 
-    pub fn take_due(&self) -> Result<Task, Option<Instant>> {
-        self.queue.lock().timers.take_due(Instant::now())
+    fn bring_forward(&self, queue: &mut Queue, task: Task, deadline: Instant) {
+        let timers = &mut queue.timers[task.lane()];
+        if timers.deadline(&task).is_none_or(|planned| deadline < planned) && timers.set(task, Some(deadline)) {
+            self.changed[task.lane()].notify_one();
+        }
     }
 
-    pub async fn next(&self) -> Task {
+    pub fn take_due(&self, lane: Lane) -> Result<Task, Option<Instant>> {
+        self.queue.lock().timers[lane as usize].take_due(Instant::now())
+    }
+
+    pub async fn next(&self, lane: Lane) -> Task {
+        let changed = &self.changed[lane as usize];
         loop {
-            match self.take_due() {
+            match self.take_due(lane) {
                 Ok(task) => return task,
-                Err(None) => self.changed.notified().await,
-                Err(Some(deadline)) => _ = tokio::time::timeout_at(deadline.into(), self.changed.notified()).await,
+                Err(None) => changed.notified().await,
+                Err(Some(deadline)) => _ = tokio::time::timeout_at(deadline.into(), changed.notified()).await,
             }
         }
     }

@@ -5,14 +5,12 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::broker::state::Record;
-use crate::disk::{Disk, File, FileSlice};
+use crate::disk::{Disk, File, FileSlice, concurrently};
 use crate::log::{Image, checksummed, verified};
 use crate::model::{StorageError, TopicPartition};
 use crate::partition::partition_folder;
 
 const COPY_BYTES: usize = 1 << 20;
-/// A file system commits concurrent syncs together.
-const SYNC_THREADS: usize = 8;
 
 #[derive(Serialize, Deserialize)]
 pub struct Contents {
@@ -80,11 +78,7 @@ pub fn unpack(disk: &Disk, archive: &File, entries: &[Entry]) -> Result<(), Stor
     if !disk.syncs() {
         return partitions.iter().try_for_each(unpack_one);
     }
-    std::thread::scope(|scope| {
-        let shares = partitions.chunks(partitions.len().div_ceil(SYNC_THREADS).max(1));
-        let threads: Vec<_> = shares.map(|share| scope.spawn(|| share.iter().try_for_each(unpack_one))).collect();
-        threads.into_iter().try_for_each(|thread| thread.join().expect("copying does not panic"))
-    })
+    concurrently(partitions.iter(), unpack_one).into_iter().collect()
 }
 
 fn copy(slice: FileSlice, to: &File, mut position: u64) -> Result<(), StorageError> {

@@ -10,7 +10,7 @@ use crate::group;
 use crate::model::StorageError;
 
 /// The deadlines that advancing the clock brings nearer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Clock {
     /// Ages the records, tombstones and committed offsets that are stored already.

@@ -10,7 +10,6 @@ use std::sync::Arc;
 
 use super::{ControlError, Controls, archive};
 use crate::broker::state::{Record, State};
-use crate::broker::topics::new_topic_id;
 use crate::broker::{Broker, PartitionError, TopicRef};
 use crate::log::Image;
 use crate::model::{Machine, Quoted, TopicId, TopicPartition};
@@ -49,7 +48,7 @@ impl Controls {
             let archive::Contents { mut records, mut files } = archive::read(&file)?;
             // New ids tell clients that these are not the logs that they knew.
             let mut ids = HashMap::new();
-            let mut renew = |id: &mut TopicId| *id = *ids.entry(*id).or_insert_with(new_topic_id);
+            let mut renew = |id: &mut TopicId| *id = *ids.entry(*id).or_insert_with(TopicId::random);
             records.iter_mut().for_each(|record| visit_topic_ids(record, &mut renew));
             files.iter_mut().for_each(|entry| renew(&mut entry.partition.topic));
             archive::unpack(broker.disk(), &file, &files)?;
@@ -70,7 +69,7 @@ impl Controls {
         let mut fresh = topic::Topics::default();
         for new in self.0.rig.start_topics.get().into_iter().flatten() {
             fresh
-                .create(new, new_topic_id(), &self.0.start_settings)?
+                .create(new, TopicId::random(), &self.0.start_settings)?
                 .records
                 .into_iter()
                 .for_each(|record| fresh.apply(record));
@@ -133,7 +132,7 @@ impl Broker {
         let mut images = Vec::new();
         // A topic that is not in the catalog yet has no records.
         for topic in topics.iter().filter_map(|topic| self.topic(&TopicRef::Id(topic.id)).ok()) {
-            for cell in &topic.partitions {
+            for cell in self.stored_partitions(&topic)? {
                 images.extend(cell.with(|partition| partition.image())?.map(|image| (cell.id, image)));
             }
         }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
+pub(super) use self::reader::MAX_COPIED_BYTES;
 pub use self::sessions::{SessionError, Sessions};
 use super::{Broker, LiveTopic, PartitionError, TopicRef};
 use crate::disk::FileSlice;

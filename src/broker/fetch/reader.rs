@@ -6,21 +6,23 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 
 use super::{Admit, FetchKey, FetchPosition, FetchRequest, Fetched, Payload};
-use crate::broker::PartitionError;
 use crate::broker::watch::Watch;
+use crate::broker::{PartitionError, TopicRef};
 use crate::model::Isolation;
 use crate::partition::Offsets;
 
 /// Below this, copying beats a system call of its own.
 const MIN_FILE_PAYLOAD_BYTES: usize = 32 << 10;
 /// A reply copies no more than this, since it stays in memory for as long as its client does not read it.
-const MAX_COPIED_BYTES: usize = 4 << 20;
+pub const MAX_COPIED_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
 pub struct Reader {
     tokens: HashMap<FetchKey, usize>,
     entries: HashMap<usize, Entry>,
     next_token: usize,
+    /// About how much memory the entries take.
+    pub size_bytes: usize,
     /// The entries to read next, in order. Every other entry is at its end, and is being watched.
     due: IndexSet<usize>,
     watch: Arc<Watch>,
@@ -79,13 +81,17 @@ impl Reader {
         for (key, position) in request.partitions.drain(..) {
             let token = *self.tokens.entry(key.clone()).or_insert(self.next_token);
             self.next_token += 1;
-            let new = || Entry { key, position, watched: false, reported: None };
+            let new = || {
+                self.size_bytes += entry_bytes(&key);
+                Entry { key, position, watched: false, reported: None }
+            };
             self.entries.entry(token).or_insert_with(new).position = position;
             self.due.insert(token);
         }
         for key in request.forgotten.iter().filter(|_| incremental) {
             if let Some(token) = self.tokens.remove(key) {
                 self.entries.remove(&token);
+                self.size_bytes -= entry_bytes(key);
             }
         }
         // A call to hurry was meant for a request that has since been answered.
@@ -113,6 +119,11 @@ impl Reader {
         }
         news.hurry
     }
+}
+
+fn entry_bytes(key: &FetchKey) -> usize {
+    const FIXED_BYTES: usize = 300;
+    FIXED_BYTES + if let TopicRef::Name(name) = &key.topic { name.len() } else { 0 }
 }
 
 fn copy_if_small(mut fetched: Fetched, copied_bytes: &mut usize) -> Result<Fetched, PartitionError> {
@@ -169,6 +180,9 @@ impl Poll<'_> {
                 (partition.read(offset, limit, whole_first_batch, self.isolation), partition.offsets())
             })?;
         entry.watched = true;
+        if topic.has_moved() {
+            self.reader.watch.tell(token, false);
+        }
         let read = read?;
 
         // Nothing is copied yet, so a fetch that waits holds no records.

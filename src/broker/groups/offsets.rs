@@ -67,7 +67,7 @@ impl Broker {
         claim: Claim<'_>,
         partitions: Option<&[TopicPartition]>,
     ) -> Result<BTreeMap<TopicPartition, Fetched>, GroupError> {
-        self.read(|state| state.groups.fetch_offsets(claim, partitions)).await
+        self.with_control(|control, _| control.state.groups.fetch_offsets(claim, partitions)).await
     }
 
     /// Gives the partitions that keep their offsets, as members are subscribed to their topics.
@@ -84,11 +84,14 @@ impl Broker {
         let committed = self.fetch_offsets(Claim::outsider(group), None).await.unwrap_or_default();
         let committed = committed.into_iter().filter_map(|(id, fetched)| Some((id, fetched.committed?.offset, None)));
         let shared = self.read(|state| state.shares.progress(&group.into())).await;
-        let shared = shared.into_iter().map(|(id, progress)| (id, progress.start, Some(progress)));
+        let shared = shared
+            .into_iter()
+            .filter(|(_, progress)| progress.start >= 0)
+            .map(|(id, progress)| (id, progress.start, Some(progress)));
         let lags = committed.chain(shared).filter_map(|(id, offset, progress)| {
             let topic = self.topic(&TopicRef::Id(id.topic)).ok()?;
             let end_offset = topic.offsets(id.partition).ok()?.high_watermark;
-            let lag = progress.map_or(end_offset.saturating_sub(offset).max(0), |progress| progress.lag(end_offset));
+            let lag = progress.map_or(end_offset.saturating_sub(offset), |progress| progress.lag(end_offset)).max(0);
             Some(Lag {
                 topic: Arc::clone(&topic.spec.name),
                 partition: id.partition,

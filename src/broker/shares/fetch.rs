@@ -10,9 +10,10 @@ use bytes::Bytes;
 
 use super::{DeliveryError, ShareTurn, policy};
 use crate::batch::Header;
+use crate::broker::fetch::MAX_COPIED_BYTES;
 use crate::broker::partitions::PartitionCell;
 use crate::broker::watch::Watch;
-use crate::broker::{Broker, PartitionError, clock};
+use crate::broker::{Broker, OffsetQuery, PartitionError, TopicRef, clock};
 use crate::config::OffsetReset;
 use crate::model::{Isolation, TopicPartition};
 use crate::partition::{AbortedTransaction, Offsets};
@@ -58,16 +59,22 @@ impl Broker {
         if turn.closes() || partitions.is_empty() || limits.max_records == 0 {
             return found;
         }
-        limits.max_bytes = limits.max_bytes.min(self.settings().fetch_max_bytes as usize);
+        limits.max_bytes = limits.max_bytes.min(self.settings().fetch_max_bytes as usize).min(MAX_COPIED_BYTES);
         let mut time_is_up = pin!(tokio::time::timeout(limits.max_wait, interrupt));
         loop {
-            let watch = Arc::default();
+            let watch = Arc::<Watch>::default();
             for &partition in &partitions {
                 let deliver = || {
                     admit(partition)
                         .map_or_else(|error| Err(error.into()), |()| self.deliver(turn, partition, limits, &watch))
                 };
-                let Some(outcome) = deliver().transpose() else { continue };
+                let topic = self.topic(&TopicRef::Id(partition.topic));
+                let Some(outcome) = deliver().transpose() else {
+                    if topic.is_ok_and(|topic| topic.has_moved()) {
+                        watch.tell(0, false);
+                    }
+                    continue;
+                };
                 if let Ok(records) = &outcome {
                     let count: usize = records.acquired.iter().map(|each| each.offsets.clone().count()).sum();
                     limits.max_records = limits.max_records.saturating_sub(count);
@@ -80,7 +87,9 @@ impl Broker {
             }
             if !found.is_empty() {
                 // A start offset or a release that these records follow from has to be durable first.
-                self.read(|_| ()).await;
+                if let Err(failure) = self.with_control(|_, _| Ok::<_, DeliveryError>(())).await {
+                    found.iter_mut().for_each(|(_, outcome)| *outcome = Err(failure.clone()));
+                }
                 return found;
             }
             tokio::select! {
@@ -104,7 +113,7 @@ impl Broker {
         let isolation = turn.config.share_isolation_level;
         let mut lost_at = None;
         loop {
-            let from = self.next_to_deliver(turn, &key, &cell, offsets)?;
+            let from = self.next_to_deliver(turn, &key, offsets)?;
             // Reading the same place again would find the same nothing.
             let Some(from) = from.filter(|from| *from < offsets.visible_end(isolation) && Some(*from) != lost_at)
             else {
@@ -137,7 +146,6 @@ impl Broker {
         self: &Arc<Self>,
         turn: &ShareTurn,
         key: &SharePartition,
-        cell: &PartitionCell,
         offsets: Offsets,
     ) -> Result<Option<i64>, DeliveryError> {
         let policy = policy(&turn.config);
@@ -149,9 +157,10 @@ impl Broker {
                 OffsetReset::Latest => offsets.high_watermark,
                 OffsetReset::ByDuration { millis } => {
                     let since_ms = clock::now().wall_ms.saturating_sub(millis);
-                    let found =
-                        cell.with(|partition| partition.offset_for_time(since_ms, Isolation::ReadUncommitted))??;
-                    found.map_or(offsets.high_watermark, |found| found.offset)
+                    let (topic, query) =
+                        (self.topic(&TopicRef::Id(key.partition.topic))?, OffsetQuery::AtOrAfter(since_ms));
+                    let found = topic.find_offset(key.partition.partition, query, Isolation::ReadUncommitted)?;
+                    found.map_or(offsets.high_watermark, |(found, _)| found.offset)
                 }
             };
             control = self.control.lock();
@@ -183,9 +192,12 @@ impl Stretch {
             let max_bytes = read_bytes.min(limits.max_bytes.saturating_sub(stretch.bytes.len()));
             let read =
                 cell.with(|partition| partition.read(next, max_bytes, stretch.spans.is_empty(), isolation))??;
-            let Some(slice) = read.records else { break };
-            stretch.add(slice.read()?, &read.aborted);
-            (next, read_bytes) = (read.next_offset, 2 * read_bytes);
+            match read.records {
+                Some(slice) => stretch.add(slice.read()?, &read.aborted),
+                None if read.has_more && max_bytes == read_bytes => {}
+                None => break,
+            }
+            (next, read_bytes) = (read.next_offset, 2 * read_bytes.min(MAX_COPIED_BYTES));
         }
         Ok(stretch)
     }

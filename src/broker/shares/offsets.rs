@@ -17,15 +17,12 @@ impl Broker {
         self.read(|state| state.shares.tallies(&group.into())).await
     }
 
-    /// Sets start offsets and forgets all deliveries there. An unknown group is created, unless there are none.
+    /// Sets start offsets and forgets all deliveries there. An unknown group is created.
     pub async fn set_share_offsets(
         self: &Arc<Self>,
         group: &str,
         starts: &[(TopicPartition, i64)],
     ) -> Result<(), GroupError> {
-        if starts.is_empty() && self.read(|state| state.groups.membership(group).is_err()).await {
-            return Ok(());
-        }
         self.change_idle_group(group, true, |shares, group| {
             let start =
                 |&(partition, offset)| shares.start_at(SharePartition { group: Arc::clone(&group), partition }, offset);

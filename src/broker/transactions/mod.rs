@@ -5,6 +5,7 @@ mod markers;
 use std::sync::Arc;
 
 use super::control::{Control, Hosted};
+use super::partitions::PartitionCell;
 use super::state::State;
 use super::{Broker, LiveTopic, clock};
 use crate::group::{self, Commit, Committer, GroupError};
@@ -41,12 +42,22 @@ impl Broker {
         self.when_settled(claim.transactional_id, attempt).await
     }
 
-    /// Whether a transactional batch may go to the partition without [`Self::enter_transaction`].
+    /// Whether a transactional batch may go to the partition without [`Self::enter_transaction`], as all but a
+    /// transaction's first there may.
     pub fn is_in_transaction(&self, topic: &LiveTopic, partition: i32, producer: Producer, protocol: Protocol) -> bool {
-        let is_admitted = |cell: &Arc<super::partitions::PartitionCell>| {
-            cell.admitted.lock().get(&producer.id).is_some_and(|ticket| ticket.producer == producer)
+        let has_written = |cell: &Arc<PartitionCell>| {
+            let is_admitted = cell.admitted.lock().get(&producer.id).is_some_and(|ticket| ticket.producer == producer);
+            let state = || cell.with(|partition| partition.producer(producer.id)).ok()?;
+            is_admitted && state().is_some_and(|state| state.transaction_first_offset.is_some())
         };
-        topic.partition(partition).is_ok_and(is_admitted) || !self.verifies(protocol)
+        topic.partition(partition).is_ok_and(has_written) || !self.verifies(protocol)
+    }
+
+    /// Keeps the batches that follow a refused one from overtaking it.
+    pub fn note_refused(&self, id: TopicPartition, producer: Producer, sequence: i32) {
+        if let Ok(cell) = self.cell(id) {
+            _ = cell.with(|partition| partition.note_refused(producer, sequence));
+        }
     }
 
     fn verifies(&self, protocol: Protocol) -> bool {
@@ -97,7 +108,7 @@ impl Broker {
     }
 
     pub async fn describe_transaction(&self, transactional_id: &str) -> Result<Description, TransactionError> {
-        self.read(|state| state.transactions.describe(transactional_id)).await
+        self.with_control(|control, _| control.state.transactions.describe(transactional_id)).await
     }
 
     pub async fn list_transactions(&self, filter: &Filter) -> Vec<Description> {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Session;
 use crate::cli::output::{counted, join, table};
-use crate::cli::values::duration;
+use crate::cli::values::{duration, one_of};
 use crate::fault::{Fault, FaultStatus, Loss};
 use crate::model::Quoted;
 
@@ -45,7 +45,7 @@ pub struct Add {
     #[arg(long, group = "effect", value_name = "DURATION", value_parser = duration)]
     delay: Option<Duration>,
     /// Close the connection, and so lose the request or its response
-    #[arg(long, group = "effect", value_name = "WHAT")]
+    #[arg(long, group = "effect", value_name = "WHAT", value_parser = one_of([("request", Loss::Request), ("response", Loss::Response)]))]
     drop: Option<Loss>,
     /// Strike this many requests at most [default: no limit]
     #[arg(long, value_name = "N")]

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::http::{Api, Target, segment};
 use super::output::{Output, counted, join, printable};
-use super::values::duration;
+use super::values::{duration, one_of};
 use crate::broker::Clock;
 use crate::model::Quoted;
 
@@ -66,7 +66,8 @@ pub struct Remote<Action: Subcommand> {
 pub enum ClockAction {
     /// Bring one kind of deadline nearer, and wait for the consequences
     Advance {
-        /// Which deadlines
+        /// The age of records and offsets, the sessions and locks of members, or the timeouts of transactions
+        #[arg(value_parser = one_of([("retention", Clock::Retention), ("sessions", Clock::Sessions), ("transactions", Clock::Transactions)]))]
         clock: Clock,
         /// Such as 45s or 8d
         #[arg(value_parser = duration)]

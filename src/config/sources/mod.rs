@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use self::file::{read_properties, read_text};
+use super::listeners::parse_list;
 use super::settings::broker_property;
 use super::{ConfigError, Settings};
 
@@ -98,11 +99,21 @@ impl Sources {
     pub fn without_effect(&self) -> Vec<&str> {
         let is_name =
             |key: &str| key.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'_' | b'-'));
-        let ignored = self.given.keys().filter(|key| !super::settings::has_effect(key));
+        let ignored = self.given.keys().filter(|key| !super::settings::has_effect(key) || self.is_for_no_listener(key));
         let mut shown: Vec<_> =
             ignored.map(|key| if is_name(key) { key } else { "(a line that is no property)" }).collect();
         shown.dedup();
         shown
+    }
+
+    /// Whether a key has a prefix that no listener looks under, as when a variable's underscores are taken for dots.
+    fn is_for_no_listener(&self, key: &str) -> bool {
+        let Some((listener, _)) = key.strip_prefix("listener.name.").and_then(|rest| rest.split_once('.')) else {
+            return false;
+        };
+        let lists = ["listeners", "advertised.listeners"].into_iter().filter_map(|name| self.get(name));
+        let names = Vec::from_iter(lists.flat_map(|list| parse_list(list).unwrap_or_default()).map(|(name, _)| name));
+        !names.is_empty() && names.iter().all(|name| name.to_ascii_lowercase() != listener)
     }
 
     fn set(&mut self, key: impl Into<String>, text: impl Into<String>, origin: impl Into<String>) {

@@ -83,6 +83,8 @@ fn only_a_flag_must_name_a_known_key_and_what_changes_nothing_is_listed() {
         ("KAFKA_HEAP_OPTS", "-Xmx1G"),
         ("KAFKA_NUM_IO_THREADS", "8"),
         ("KAFKA_LOG_RETENTION_HOURS", "1"),
+        ("KAFKA_LISTENERS", "SASL_HOST://:9092"),
+        ("KAFKA_LISTENER_SECURITY_PROTOCOL_MAP", "SASL_HOST:SASL_PLAINTEXT"),
         ("KAFKA_LISTENER_NAME_SASL__HOST_SCRAM___SHA___256_SASL_JAAS_CONFIG", "x"),
         ("KAFKA_LOG_RETENTION_BYTES", ""),
         ("HOME", "/root"),
@@ -172,4 +174,14 @@ fn a_client_of_a_published_port_is_told_localhost_and_a_neighbour_the_address_th
     let settings = Settings { host_addresses: environment::host_addresses(&routes), ..Settings::default() };
     let told = |peer: [u8; 4]| settings.host_reached([172, 17, 0, 2].into(), peer.into());
     assert_eq!([told([172, 17, 0, 1]), told([172, 17, 0, 3])], ["localhost", "172.17.0.2"]);
+}
+
+#[test]
+fn a_setting_for_a_listener_that_does_not_exist_is_named() {
+    let sources = from_variables(&[
+        ("KAFKA_LISTENERS", "SASL_SSL://:9092"),
+        ("KAFKA_LISTENER_NAME_SASL_SSL_SSL_CLIENT_AUTH", "required"),
+        ("KAFKA_LISTENER_NAME_SASL__SSL_SSL_CLIENT_AUTH", "required"),
+    ]);
+    assert_eq!(sources.without_effect(), ["listener.name.sasl.ssl.ssl.client.auth"]);
 }

@@ -47,6 +47,8 @@ properties! {
         streams_task_offset_interval_ms: i32 = int("streams.task.offset.interval.ms").or("60000").at_least(1)
             .inherits(&["group.streams.task.offset.interval.ms"])
             .floor("group.streams.min.task.offset.interval.ms").internal(),
+        streams_rack_aware_assignment_tags: Vec<String> = list("streams.rack.aware.assignment.tags").or("")
+            .inherits(&["group.streams.rack.aware.assignment.tags"]),
 
         share_session_timeout_ms: i32 = int("share.session.timeout.ms").or("45000").at_least(1)
             .inherits(&["group.share.session.timeout.ms"])
@@ -92,5 +94,4 @@ static OTHERS: &[Property] = &[
         .or("true")
         .inherits(&["group.streams.assignor.offload.enable"])
         .internal(),
-    list("streams.rack.aware.assignment.tags").or("").inherits(&["group.streams.rack.aware.assignment.tags"]),
 ];

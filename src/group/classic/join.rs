@@ -156,7 +156,7 @@ impl Draft<'_, Classic> {
         {
             return Err(GroupError::Full(limit));
         }
-        let protocol_type = self.state.protocol_type.as_deref().filter(|_| !self.state.members.is_empty());
+        let protocol_type = self.state.protocol_type.as_deref().filter(|_| self.state.phase != Phase::Empty);
         join.check_protocols(protocol_type, self.state.members.values().map(|member| &member.protocols))?;
 
         if let Some(predecessor) = predecessor {

@@ -197,6 +197,7 @@ impl Draft<'_, Roster> {
                 self.revise(id, profile);
             }
         }
+        self.check_tasks(beat)?;
         self.note_streams_requests(beat, &config);
         self.update_targets(&config);
         let has_moved = self.reconcile(id, beat.owned.as_ref());

@@ -74,9 +74,7 @@ impl Draft<'_, Roster> {
         let new = &member.profile;
         let is_resubscribed =
             (&old.topics, &old.pattern, assignor) != (&new.topics, &new.pattern, self.favourite_assignor());
-        if is_resubscribed
-            || (&old.streams.process, &old.streams.endpoint) != (&new.streams.process, &new.streams.endpoint)
-        {
+        if is_resubscribed || (self.state.head.kind == Kind::Streams && new.needs_other_tasks_than(&old)) {
             self.rebalance(Cause::SubscriptionChanged, Some(member.who()));
         }
     }

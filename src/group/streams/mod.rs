@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use self::layout::Layout;
 pub use self::topology::{InternalTopic, Subtopology, Topology, TopologyError};
 use super::draft::Draft;
-use super::roster::{Beat, JOIN_EPOCH, Roster, Unit};
+use super::roster::{Beat, JOIN_EPOCH, Profile, Roster, Unit};
 use super::{Cause, GroupError, Id, Kind};
 use crate::config::GroupConfig;
 use crate::model::Quoted;
@@ -29,6 +29,8 @@ pub type Endpoint = (Id, u16);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StreamsProfile {
+    /// Of the topology that it joined with, which may be older than the group's.
+    pub topology_epoch: i32,
     pub process: Id,
     pub endpoint: Option<Endpoint>,
     pub tags: BTreeMap<Id, Id>,
@@ -72,11 +74,13 @@ pub struct Served {
 /// Why members have no tasks, or should stop.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Status {
+    StaleTopology { own_epoch: i32, group_epoch: i32 },
     MissingSourceTopics(BTreeSet<String>),
     IncorrectlyPartitionedTopics(String),
     MissingInternalTopics(BTreeSet<String>),
     ShutdownApplication(Id),
     AssignmentDelayed,
+    MissingClientTags(BTreeSet<String>),
 }
 
 impl fmt::Display for Status {
@@ -84,6 +88,12 @@ impl fmt::Display for Status {
         let list =
             |names: &BTreeSet<String>| Vec::from_iter(names.iter().map(|name| Quoted(name).to_string())).join(", ");
         match self {
+            Self::StaleTopology { own_epoch, group_epoch } => {
+                write!(formatter, "the member's topology has epoch {own_epoch}, and the group's has {group_epoch}")
+            }
+            Self::MissingClientTags(names) => {
+                write!(formatter, "streams.rack.aware.assignment.tags needs client.tag settings for {}", list(names))
+            }
             Self::MissingSourceTopics(names) => {
                 write!(formatter, "source topics are missing, so create them: {}", list(names))
             }
@@ -112,8 +122,10 @@ impl StreamsBeat {
 
     pub(super) fn revise(&self, old: &StreamsProfile) -> StreamsProfile {
         StreamsProfile {
+            topology_epoch: self.topology.as_ref().map_or(old.topology_epoch, |topology| topology.epoch),
             process: self.process.as_ref().unwrap_or(&old.process).clone(),
-            endpoint: self.endpoint.clone().or(old.endpoint.clone()),
+            // A join, which alone has a topology, says all there is to say about the endpoint.
+            endpoint: self.endpoint.clone().or(old.endpoint.clone().filter(|_| self.topology.is_none())),
             tags: self.tags.as_ref().unwrap_or(&old.tags).clone(),
             task_offsets: self.task_offsets.as_ref().unwrap_or(&old.task_offsets).clone(),
             task_end_offsets: self.task_end_offsets.as_ref().unwrap_or(&old.task_end_offsets).clone(),
@@ -121,19 +133,50 @@ impl StreamsBeat {
     }
 }
 
+impl Profile {
+    /// Whether a Streams member has changed enough for a new assignment. A static one comes back as another client.
+    pub(super) fn needs_other_tasks_than(&self, old: &Self) -> bool {
+        let placement = |profile: &Self| {
+            let StreamsProfile { topology_epoch, process, tags, .. } = profile.streams.clone();
+            (topology_epoch, process, tags, profile.rack.clone())
+        };
+        let contact = |profile: &Self| (profile.client.clone(), profile.streams.endpoint.clone());
+        placement(self) != placement(old)
+            || self.instance.is_none()
+                && (contact(self), self.rebalance_timeout_ms) != (contact(old), old.rebalance_timeout_ms)
+    }
+}
+
 impl Draft<'_, Roster> {
     /// The first member's topology becomes the group's for good.
     pub(super) fn adopt_topology(&mut self, beat: &StreamsBeat) -> Result<(), GroupError> {
         let Some(topology) = &beat.topology else { return Ok(()) };
-        topology.check()?;
+        topology.check_changelogs()?;
         match &self.state.topology {
-            None => self.state.to_mut().topology = Some(Arc::clone(topology)),
-            Some(known) if known == topology => {}
+            None => {
+                topology.check_inputs()?;
+                self.state.to_mut().topology = Some(Arc::clone(topology));
+            }
+            Some(known) if known == topology || known.epoch > topology.epoch => {}
             Some(_) => {
                 return Err(GroupError::Invalid(
                     "its topology is not the group's; delete the group, or use a new application.id",
                 ));
             }
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_tasks(&self, beat: &Beat) -> Result<(), GroupError> {
+        let Layout { obstacle, task_counts, .. } = &*self.state.layout;
+        let exists = |unit: &Unit| match unit {
+            Unit::Active(task) | Unit::Standby(task) => {
+                task_counts.get(&task.subtopology).is_some_and(|count| (0..*count).contains(&task.partition))
+            }
+            Unit::Partition(_) => true,
+        };
+        if obstacle.is_none() && !beat.owned.iter().flatten().all(exists) {
+            return Err(GroupError::Invalid("it lists a task that is not in the group's topology"));
         }
         Ok(())
     }
@@ -163,14 +206,18 @@ impl Draft<'_, Roster> {
             (name.to_owned(), InternalTopic { partition_count: layout.topic_sizes.get(name).copied(), ..topic.clone() })
         });
         let is_outdated = beat.epoch == JOIN_EPOCH || beat.streams.endpoints_epoch != head.endpoints_epoch;
+        let StreamsProfile { topology_epoch: own_epoch, ref tags, .. } =
+            self.state.members[&beat.member].profile.streams;
+        let lacking = config.streams_rack_aware_assignment_tags.iter().filter(|tag| !tags.contains_key(tag.as_str()));
+        let statuses = [
+            (own_epoch < topology.epoch).then_some(Status::StaleTopology { own_epoch, group_epoch: topology.epoch }),
+            layout.obstacle.clone(),
+            delay,
+            head.shutdown_by.clone().map(Status::ShutdownApplication),
+            Some(BTreeSet::from_iter(lacking.cloned())).filter(|all| !all.is_empty()).map(Status::MissingClientTags),
+        ];
         StreamsNews {
-            statuses: layout
-                .obstacle
-                .clone()
-                .into_iter()
-                .chain(delay)
-                .chain(head.shutdown_by.clone().map(Status::ShutdownApplication))
-                .collect(),
+            statuses: statuses.into_iter().flatten().collect(),
             missing_topics: missing.collect(),
             endpoints_epoch: head.endpoints_epoch,
             endpoints: is_outdated.then(|| self.state.endpoints(topology)),

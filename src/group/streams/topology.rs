@@ -71,15 +71,15 @@ impl Topology {
         self.source_topics().chain(sinks.map(String::as_str)).chain(self.internal_topics().map(|(name, _)| name))
     }
 
-    pub fn check(&self) -> Result<(), TopologyError> {
-        for (id, subtopology) in &self.subtopologies {
-            if subtopology.input_topics().next().is_none() {
-                return Err(TopologyError::NoInput(id.to_string()));
-            }
-            let mut changelogs = subtopology.changelog_topics.iter();
-            if let Some((name, _)) = changelogs.find(|(_, topic)| topic.partition_count.is_some()) {
-                return Err(TopologyError::SizedChangelog(name.clone()));
-            }
+    pub fn check_changelogs(&self) -> Result<(), TopologyError> {
+        let mut changelogs = self.subtopologies.values().flat_map(|subtopology| &subtopology.changelog_topics);
+        let sized = changelogs.find(|(_, topic)| topic.partition_count.is_some());
+        sized.map_or(Ok(()), |(name, _)| Err(TopologyError::SizedChangelog(name.clone())))
+    }
+
+    pub fn check_inputs(&self) -> Result<(), TopologyError> {
+        if let Some((id, _)) = self.subtopologies.iter().find(|(_, part)| part.input_topics().next().is_none()) {
+            return Err(TopologyError::NoInput(id.to_string()));
         }
         let sizes = self.input_sizes(self.source_topics().map(|name| (name, 1)).collect());
         let mut inputs = self.subtopologies.values().flat_map(Subtopology::input_topics);

@@ -172,3 +172,13 @@ fn a_live_classic_group_becomes_a_consumer_group_and_turns_back() {
     assert_eq!((group.view().kind, group.view().state), (Kind::Classic, "PreparingRebalance"));
     assert_eq!(group.members(), ["first", "second"]);
 }
+
+#[test]
+fn members_keep_their_partitions_while_the_machine_sleeps() {
+    let (mut group, mut members) = consumers::<2>(4);
+    let (before, entry_count) = (members.each_ref().map(|member| member.owned.clone()), group.journal.len());
+    group.sleep_ms(8 * 3_600_000);
+    group.advance_ms(SESSION_MS - 1);
+    settle(&mut group, &mut members);
+    assert_eq!((members.map(|member| member.owned), group.journal.len()), (before, entry_count));
+}

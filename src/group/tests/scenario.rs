@@ -19,6 +19,7 @@ pub struct Scenario {
     configs: Configs,
     topics: Topics,
     now: Now,
+    leap_ms: i64,
     /// Encoded, so that a restart finds only what is really stored.
     pub journal: Vec<Vec<u8>>,
     timers: HashMap<Timer, Instant>,
@@ -56,7 +57,21 @@ impl Scenario {
         let (groups, settings, configs, topics, journal, timers, tokens, joins, syncs, log, histories) =
             Default::default();
         let now = Now { instant: Instant::now(), wall_ms: 1_000_000 };
-        Self { groups, settings, configs, topics, now, journal, timers, tokens, joins, syncs, log, histories }
+        Self {
+            groups,
+            settings,
+            configs,
+            topics,
+            now,
+            leap_ms: 0,
+            journal,
+            timers,
+            tokens,
+            joins,
+            syncs,
+            log,
+            histories,
+        }
     }
 
     /// Creates or grows a topic.
@@ -73,7 +88,13 @@ impl Scenario {
     }
 
     pub fn context(&self) -> Context<'_> {
-        Context { settings: &self.settings, configs: &self.configs, topics: &self.topics, now: self.now, leap_ms: 0 }
+        Context {
+            settings: &self.settings,
+            configs: &self.configs,
+            topics: &self.topics,
+            now: self.now,
+            leap_ms: self.leap_ms,
+        }
     }
 
     pub fn token(&mut self) -> Token {
@@ -121,6 +142,12 @@ impl Scenario {
             self.run(self.groups.on_timer(&timer, self.context()));
         }
         self.now = end;
+    }
+
+    /// The wall clock moves, and the steady one does not.
+    pub fn sleep_ms(&mut self, slept_ms: i64) {
+        self.now.wall_ms += slept_ms;
+        self.leap_ms += slept_ms;
     }
 
     /// The client's process ends, or at least closes this connection while it keeps `older`.

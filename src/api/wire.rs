@@ -52,8 +52,8 @@ pub fn frame(mut message: BytesMut, files: Vec<FileSlice>, flexible: bool) -> Ve
     pieces
 }
 
-/// The length that goes before a field of bytes.
-fn encode_length(length: usize, flexible: bool) -> Vec<u8> {
+/// The length that goes before a field of bytes, or a list.
+pub fn encode_length(length: usize, flexible: bool) -> Vec<u8> {
     let mut encoded = Vec::new();
     if flexible {
         crate::batch::put_unsigned_varint(&mut encoded, length as u64 + 1);

@@ -6,6 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use bytes::Bytes;
+use parking_lot::Mutex;
+
 use super::Broker;
 use super::control::{Control, Hosted};
 use super::partitions::{PartitionCell, PartitionError};
@@ -39,6 +42,8 @@ pub struct LiveTopic {
     pub nodes: Arc<Nodes>,
     pub(super) partitions: Vec<Arc<PartitionCell>>,
     pub(super) partitioner: Partitioner,
+    /// A place for the layer above to keep its description of this view, with the version that it is in.
+    pub description: Mutex<Option<(i16, Bytes)>>,
     /// Set when a later view has other leaders, before the partitions' watchers are told.
     has_moved: AtomicBool,
 }
@@ -142,6 +147,7 @@ impl Broker {
             nodes: self.nodes(),
             partitions,
             partitioner: Partitioner::default(),
+            description: Mutex::default(),
             has_moved: false.into(),
         });
 
@@ -166,15 +172,20 @@ impl Broker {
         drop(catalog);
 
         topic.partitions.iter().for_each(|cell| cell.tell_watchers(false));
-        let (broker, disk) = (Arc::clone(self), self.folder.disk.clone());
+        self.remove_in_turn(move |broker| {
+            // Retiring waits for writes under way, so none can make a file after the folder is gone.
+            topic.partitions.iter().for_each(|cell| drop(cell.retire()));
+            remove_folder(broker.disk(), &partition::topic_folder(topic.spec.id));
+        });
+    }
+
+    /// What has not begun when the broker closes is left to the next start.
+    fn remove_in_turn(self: &Arc<Self>, remove: impl FnOnce(&Self) + Send + 'static) {
+        let broker = Arc::clone(self);
         tokio::spawn(async move {
-            let _turn = broker.removal_turn.acquire().await;
-            let remove = move || {
-                // Retiring waits for writes under way, so none can make a file after the folder is gone.
-                topic.partitions.iter().for_each(|cell| drop(cell.retire()));
-                remove_folder(&disk, &partition::topic_folder(topic.spec.id));
-            };
-            tokio::task::spawn_blocking(remove).await
+            if let Ok(_turn) = broker.removal_turn.acquire().await {
+                tokio::task::block_in_place(|| remove(&broker));
+            }
         });
     }
 
@@ -207,8 +218,7 @@ impl Hosted for Topics {
         control.commit(broker, control.state.topics.fail_over(&broker.nodes()))?;
         // If the journal has lost entries, a folder that it does not know may hold acknowledged records.
         if control.journal.log.end_offset() > 0 && !control.journal.log.has_lost_batches() {
-            let broker = Arc::clone(broker);
-            tokio::task::spawn_blocking(move || broker.sweep_orphans());
+            broker.remove_in_turn(Broker::sweep_orphans);
         }
         Ok(())
     }

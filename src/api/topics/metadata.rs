@@ -1,6 +1,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use bytes::BytesMut;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::metadata_response::{
@@ -8,7 +9,7 @@ use kafka_protocol::messages::metadata_response::{
 };
 use kafka_protocol::messages::{MetadataRequest, MetadataResponse, TopicName};
 
-use super::Placed;
+use super::{Placed, encoded};
 use crate::api::cluster::controller;
 use crate::api::{ApiError, Call, Handler, distinct, finish, text};
 use crate::broker::{LiveTopic, Purpose, TopicRef};
@@ -25,9 +26,21 @@ impl Handler for MetadataRequest {
         if self.topics.as_ref().is_some_and(|topics| !topics.is_empty()) { Purpose::Asking } else { Purpose::Greeting }
     }
 
+    fn encode_response(response: &MetadataResponse, body: &mut BytesMut, version: i16) -> anyhow::Result<()> {
+        encoded::encode(response, body, version)
+    }
+
     async fn handle(self, call: &Call<'_>) -> MetadataResponse {
         let wants_operations = self.include_topic_authorized_operations;
-        let describe = |topic: &LiveTopic| describe(call, topic, wants_operations);
+        let describe = |topic: &LiveTopic| {
+            let afresh = || describe(call, topic, wants_operations);
+            // Operations are the client's own, and the errors of partitions without a leader have to be counted.
+            if wants_operations || !topic.nodes.stopped.is_empty() {
+                afresh()
+            } else {
+                encoded::remembered(topic, call.version, afresh)
+            }
+        };
         let mut response = MetadataResponse::default();
         match self.topics.filter(|topics| call.version > 0 || !topics.is_empty()) {
             None => {

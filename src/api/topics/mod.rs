@@ -4,6 +4,7 @@ mod create_partitions;
 mod create_topics;
 mod delete_topics;
 mod describe_topic_partitions;
+mod encoded;
 mod metadata;
 
 use kafka_protocol::messages::BrokerId;

@@ -28,7 +28,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--ottla", type=Path, metavar="BINARY", help="default: build and use the release binary")
     parser.add_argument("--warm-up", type=float, default=10, metavar="SECONDS", help="for each workload (default: 10)")
     parser.add_argument("--trial", type=float, default=1, metavar="SECONDS", help="the length of a trial (default: 1)")
-    parser.add_argument("--trials", type=int, default=3, metavar="N", help="the median one counts (default: 3)")
+    parser.add_argument("--trials", type=int, default=5, metavar="N", help="the median one counts (default: 5)")
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in names]:
         parser.error(f"nothing is named {unknown[0]!r}; choose from {', '.join(names)}")

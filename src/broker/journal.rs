@@ -24,6 +24,8 @@ pub struct Journal {
     shrink_at_bytes: u64,
     /// Why appends fail at present, so that it is logged once.
     append_failure: Option<StorageError>,
+    /// The folder may be another broker's by now.
+    is_closed: bool,
 }
 
 /// The journal's batches. Each has, in place of a sequence, the number of entries before it that were not yet synced.
@@ -49,15 +51,19 @@ impl Journal {
         let snapshot_bytes = replay(disk, &batches, apply)?;
         // A snapshot lets the journal be read without the side file that explains its gap.
         let shrink_at_bytes = if log.has_lost_batches() { 0 } else { shrink_threshold(snapshot_bytes) };
-        Ok(Self { log, disk: disk.clone(), shrink_at_bytes, append_failure: None })
+        Ok(Self { log, disk: disk.clone(), shrink_at_bytes, append_failure: None, is_closed: false })
     }
 
     /// Makes `records` all that a repaired journal holds.
     pub fn start_over(disk: &Disk, log: Log, records: &[Record]) -> Result<(), StorageError> {
-        Self { log, disk: disk.clone(), shrink_at_bytes: 0, append_failure: None }.replace_with(records)
+        Self { log, disk: disk.clone(), shrink_at_bytes: 0, append_failure: None, is_closed: false }
+            .replace_with(records)
     }
 
     pub fn append(&mut self, records: &[Record]) -> Result<(), StorageError> {
+        if self.is_closed {
+            return Err(self.disk.error("write", Path::new(FOLDER), "the broker has stopped"));
+        }
         let frees_space = |record: &Record| {
             matches!(record, Record::Topics(topic::Record::Deleted(_) | topic::Record::LogStartMoved(..)))
         };
@@ -90,6 +96,7 @@ impl Journal {
     }
 
     pub fn close(&mut self) -> Result<(), StorageError> {
+        self.is_closed = true;
         self.log.close(&Entries)
     }
 

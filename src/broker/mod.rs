@@ -98,7 +98,7 @@ pub struct Broker {
     decompression: Decompression,
     /// Held by the one request at a time that may use much memory.
     pub heavy_turn: Arc<Semaphore>,
-    /// Deleted topics take turns, so that they leave threads for the syncs.
+    /// Removals of topics take turns, so that they leave threads for the syncs.
     removal_turn: Semaphore,
     syncer: Syncer,
     cleanup: Arc<Schedule>,
@@ -182,12 +182,17 @@ impl Broker {
     pub async fn close(self: &Arc<Self>) -> Result<(), StorageError> {
         _ = self.closed.set(());
         self.syncer.finished(self.syncer.last_requested()).await;
+        let _last_turn = self.removal_turn.acquire().await;
+        self.removal_turn.close();
         let topics = self.topics();
         // A partition that cannot be closed must not keep the others from it.
         tokio::task::block_in_place(|| {
             let open = topics.iter().flat_map(|topic| &topic.partitions).filter_map(|cell| cell.retire());
             let closed = Partition::close_all(self.disk(), open.collect()).and(self.control.lock().journal.close());
-            closed.and(self.disk().close_write_ahead())
+            let closed = closed.and(self.disk().close_write_ahead());
+            // Tasks that are ending may keep the broker for a moment, but write no more.
+            self.folder.unlock();
+            closed
         })
     }
 }

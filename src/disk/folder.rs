@@ -48,23 +48,25 @@ pub enum FolderError {
     NoTemporaryFile(PathBuf, io::Error),
 }
 
-/// A data folder that this process has to itself for as long as the value lives.
+/// A data folder that this process has to itself until it is unlocked or dropped.
 pub struct DataFolder {
     pub disk: Disk,
     pub cluster_id: String,
-    _lock: Option<Lock>,
+    lock: Option<File>,
 }
 
-struct Lock(File);
-
-impl Drop for Lock {
-    /// Closing is not enough: a child process that another thread is starting shares the file until it has started.
+impl Drop for DataFolder {
     fn drop(&mut self) {
-        _ = self.0.unlock();
+        self.unlock();
     }
 }
 
 impl DataFolder {
+    /// Closing is not enough: a child process that another thread is starting shares the file until it has started.
+    pub fn unlock(&self) {
+        _ = self.lock.as_ref().map(File::unlock);
+    }
+
     /// Makes the folder if need be. Nothing is synced here: the first acknowledged write waits for that.
     pub fn open(path: &Path, sync: bool) -> Result<Self, FolderError> {
         let unwritable = |cause| FolderError::Unwritable(path.to_owned(), cause);
@@ -95,7 +97,7 @@ impl DataFolder {
         } else {
             parse_format(path, &String::from_utf8_lossy(&text))?
         };
-        Ok(Self { disk: Disk::real(path, sync), cluster_id, _lock: Some(Lock(format)) })
+        Ok(Self { disk: Disk::real(path, sync), cluster_id, lock: Some(format) })
     }
 
     /// Refuses a folder that no broker has used.
@@ -109,12 +111,12 @@ impl DataFolder {
 
     #[cfg(test)]
     pub fn on(disk: Disk) -> Self {
-        Self { disk, cluster_id: new_cluster_id(), _lock: None }
+        Self { disk, cluster_id: new_cluster_id(), lock: None }
     }
 
     pub fn ephemeral() -> Result<Self, FolderError> {
         let disk = Disk::ephemeral().map_err(|cause| FolderError::NoTemporaryFile(std::env::temp_dir(), cause))?;
-        Ok(Self { disk, cluster_id: new_cluster_id(), _lock: None })
+        Ok(Self { disk, cluster_id: new_cluster_id(), lock: None })
     }
 }
 

@@ -76,7 +76,9 @@ impl Server {
             Storage::Folder { path, sync } => DataFolder::open(&path, sync)?,
             Storage::Ephemeral => DataFolder::ephemeral()?,
         };
-        folder.cluster_id = options.cluster_id.unwrap_or(folder.cluster_id);
+        if let Some(cluster_id) = options.cluster_id {
+            folder.cluster_id = cluster_id;
+        }
         let broker = Broker::open(folder, options.settings, options.policy)?;
         broker.http_port.get_or_init(|| http_port);
         Ok(Self { broker, listeners, http })

@@ -128,6 +128,8 @@ fn secrets_are_read_from_the_files_and_lists_that_the_images_use() {
         ("KAFKA_SSL_KEY_CREDENTIALS", "creds"),
         ("KAFKA_CERTIFICATE_PASSWORD", "other"),
         ("KAFKA_CFG_NODE_ID", "0"),
+        ("KAFKA_CFG_LISTENERS", "INNER://:9092,OUTER://:9093"),
+        ("KAFKA_CFG_LISTENER_SECURITY_PROTOCOL_MAP", "INNER:SSL,OUTER:SSL"),
         ("KAFKA_TLS_INNER_CLIENT_AUTH", "none"),
         ("KAFKA_CLIENT_USERS", "ann,bo"),
         ("KAFKA_CLIENT_PASSWORDS", "1;2"),

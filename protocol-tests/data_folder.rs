@@ -97,6 +97,10 @@ fn damage_is_named_and_never_served_and_a_repair_keeps_the_rest() {
 
     let before = contents(&folder);
     expect(ottla(&["check"], &folder), false, "lost: offsets 1 to 1");
+    let (_, unread) = std::io::pipe().unwrap();
+    let mut check = Command::new(env!("CARGO_BIN_EXE_ottla"));
+    let unheard = check.args(["check", "--data-dir"]).arg(&folder).stdout(unread).output().unwrap();
+    assert_eq!(unheard.status.code(), Some(1), "a closed pipe does not hide the verdict");
     assert_eq!(contents(&folder), before);
     expect(ottla(&["check", "--repair"], &folder), true, "Repaired 1 damaged log");
     expect(ottla(&["check"], &folder), true, "Nothing is damaged");

@@ -138,3 +138,94 @@ fn a_topic_that_stamps_its_records_keeps_the_dumped_times_and_its_config() {
     assert_eq!(run(&broker, &format!("consume {name} --json")).json()["timestamp"], 5);
     wait_until("the configs are back", || configs(&broker, &name) == own);
 }
+
+#[test]
+fn records_are_not_fed_to_a_size_limit_unasked() {
+    let (broker, created) = (Broker::start(), name("created"));
+    let records = format!("{}\n", json!({"topic": "@", "value": "x".repeat(600)})).repeat(3);
+    let limited = json!({"topic": "@", "partitions": 1, "configs": {"retention.bytes": 1000}});
+    let loaded = load_file(&broker, "", &created, &format!("{limited}\n{records}"));
+    assert!(loaded.stderr.contains("now has retention.bytes=-1"), "{loaded:?}");
+    wait_until("the limit is off", || configs(&broker, &created) == json!({"retention.bytes": "-1"}));
+
+    let (existing, name) = topic(&broker, 1, &[("retention.bytes", "1000")]);
+    load_file(&broker, "", &name, &records).fails(1, &["line 2", "retention.bytes", "--old-records"]);
+    assert!(broker.client().read_values(&existing, 0).is_empty());
+    load_file(&broker, "--old-records expire", &name, &records).ok();
+    assert_eq!(configs(&broker, &name), json!({"retention.bytes": "1000"}));
+}
+
+#[test]
+fn what_would_stop_a_file_halfway_is_found_before_any_write() {
+    let broker = Broker::start();
+    let limits = [("max.message.bytes", "1000"), ("message.timestamp.after.max.ms", "1000")];
+    let ((existing, old), new) = (topic(&broker, 2, &limits), name("new"));
+    let _member = super::groups::classic_owner(&broker, &text(&old), &existing);
+    let good = format!("{}\n{}", json!({"topic": "@", "value": 1}), json!({"topic": old, "partition": 1, "value": 1}));
+    for (bad, status, cause) in [
+        (json!({"topic": "@", "partition": 1, "value": 1}), 1, "no partition 1"),
+        (json!({"topic": old, "partition": 2, "value": 1}), 1, "no partition 2"),
+        (json!({"topic": "@", "partition": 1, "group": "@", "offset": 0}), 1, "no partition 1"),
+        (json!({"topic": "@-absent", "group": "@", "offset": 0}), 4, "-absent"),
+        (json!({"topic": "@", "group": old, "offset": 0}), 1, "members"),
+        (json!({"topic": "@", "group": old, "share": true, "offset": 0}), 1, "exists as a classic group"),
+        (json!({"topic": old, "timestamp": 5, "value": 1}), 1, "--old-records"),
+        (json!({"topic": old, "timestamp": now_ms() * 2, "value": 1}), 1, "after.max.ms"),
+        (json!({"topic": old, "value": "x".repeat(1000)}), 1, "max.message.bytes"),
+    ] {
+        load_file(&broker, "", &new, &format!("{good}\n{bad}")).fails(status, &[cause]);
+        run(&broker, &format!("topics describe {new}")).fails(4, &[]);
+        assert!(broker.client().read_values(&existing, 1).is_empty(), "{bad}");
+    }
+    let piped = format!("{}\n{good}", json!({"topic": "@", "group": old, "offset": 0}));
+    pipe(&broker, "load", piped.replace('@', &new)).fails(1, &["members"]);
+    run(&broker, &format!("topics describe {new}")).fails(4, &[]);
+}
+
+#[test]
+fn limits_that_a_new_topic_inherits_wait_until_its_records_are_in() {
+    for setting in [
+        ("log.message.timestamp.type", "LogAppendTime"),
+        ("log.message.timestamp.before.max.ms", "1000"),
+        ("message.max.bytes", "5000"),
+    ] {
+        let (broker, name) = (Broker::with(&[setting]), name("limited"));
+        let times = [now_ms() - 60_000, now_ms() + 86_400_000];
+        let lines = times.map(|time| json!({"topic": "@", "timestamp": time, "value": "x".repeat(6000)}).to_string());
+        load_file(&broker, "", &name, &lines.join("\n")).ok();
+        let stored = run(&broker, &format!("consume {name} --json")).ok();
+        let stored = stored.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["timestamp"].take());
+        assert_eq!(Vec::from_iter(stored), times, "{setting:?}");
+        wait_until("it inherits again", || configs(&broker, &name) == json!({}));
+    }
+}
+
+#[test]
+fn a_group_with_an_empty_id_comes_back() {
+    let (source, target) = (Broker::start(), Broker::ottla(&[]));
+    let (topic, name) = topic(&source, 1, &[]);
+    source.client().produce(&topic, 0, &Batch::of(["a", "b"])).unwrap();
+    source.client().commit(&commit_request(&text(""), &topic, 0, 1)).unwrap();
+    let dump = run(&source, &format!("dump -t {name}")).ok();
+    for options in ["", "--append"] {
+        pipe(&target, &format!("load {options}"), &dump).ok();
+    }
+    assert_eq!(target.client().committed(&text(""), &topic, 0), 3);
+}
+
+#[test]
+fn json_output_cannot_steer_a_terminal() {
+    let (broker, name, steering) = (Broker::start(), name("orders"), "é\u{7f}\u{9b}2J\u{202e}\u{2066}\u{200f}");
+    let record = json!({"topic": "@", "key": steering, "value": steering, "headers": {steering: "\u{7f}"}});
+    let group = json!({"topic": "@", "group": format!("@{steering}"), "offset": 0, "metadata": steering});
+    load_file(&broker, "", &name, &format!("{record}\n{group}")).ok();
+    for command in ["dump -t @", "consume @ --json", "groups list --json"] {
+        let shown = run(&broker, &command.replace('@', &name)).ok();
+        assert!(shown.contains(r"é\u007f\u009b2J\u202e\u2066\u200f"), "{shown:?}");
+        assert!(
+            !shown.contains(|it: char| it != 'é' && steering.contains(it) && !it.is_ascii_alphanumeric()),
+            "{shown:?}"
+        );
+    }
+    assert_eq!(run(&broker, &format!("consume {name} --json")).json()["value"], steering);
+}

@@ -4,6 +4,7 @@ mod dump;
 mod groups;
 mod records;
 mod security;
+mod seed;
 mod tool_names;
 mod topics;
 mod usage;

@@ -198,3 +198,20 @@ fn over_http_a_password_is_not_enough_where_its_listener_also_wants_a_certificat
     run(&broker, &format!("{doctor} {key} -X sasl.password=wrong")).fails(1, &["name and password"]);
     run(&broker, &format!("{doctor} {key}")).ok();
 }
+
+#[test]
+fn settings_that_ask_for_protection_never_give_plaintext() {
+    let broker = Broker::ottla(&[]);
+    for property in
+        ["ssl.ca.pem=a", "ssl.key.location=a", "ssl.keystore.key=a", "sasl.oauthbearer.config=a", "ssl.protocol=TLS"]
+    {
+        list(&broker, property, "").fails(1, &["also need security.protocol"]);
+        list(&broker, property, "-X security.protocol=PLAINTEXT").ok();
+    }
+    let at =
+        |listener| Ran::feed(spawn(&mut command(&format!("topics list -b {listener}://{}", broker.address()))), b"");
+    for listener in ["SSL", "sasl_ssl", "SASL_PLAINTEXT"] {
+        at(listener).fails(1, &["also needs security.protocol"]);
+    }
+    at("PLAINTEXT").ok();
+}

@@ -104,3 +104,17 @@ fn the_console_consumer_resumes_where_its_group_stopped() {
     let cells = Vec::from_iter(described.lines().nth(2).unwrap().split_whitespace().take(7));
     assert_eq!(cells, [&name, &name, "0", "3", "3", "0", member.id().as_str()]);
 }
+
+#[test]
+fn a_flag_that_would_narrow_a_deletion_stops_it() {
+    let broker = Broker::start();
+    let (topic, name) = topic(&broker, 1, &[]);
+    broker.client().commit(&commit_request(&text(&name), &topic, 0, 0)).unwrap();
+    for flag in ["--topic a", "--all-topics", "--dry-run", "--offsets", "--to-earliest"] {
+        tool(&broker, &format!("kafka-consumer-groups --delete --group {name} {flag}"), "")
+            .fails(2, &["cannot be used"]);
+    }
+    tool(&broker, &format!("kafka-topics --delete --topic {name} --partitions 1"), "").fails(2, &["cannot be used"]);
+    assert_eq!(broker.client().committed(&text(&name), &topic, 0), 0);
+    tool(&broker, &format!("kafka-consumer-groups --delete --group {name}"), "").ok();
+}

@@ -119,3 +119,13 @@ fn http_and_tls_on_the_kafka_port_are_told_where_to_go() {
         expect_finding(&site, "wrong-protocol", &[fix]);
     }
 }
+
+#[test]
+fn a_finding_does_not_show_a_key() {
+    let site = Site::start(&[]);
+    let topic = site.broker.client().create_topic(6);
+    produce_keys(&site, "java", &topic, 0..20, murmur2);
+    produce_keys(&site, "python", &topic, 0..20, crc_fast::crc32_iso_hdlc);
+    let findings = site.get("/api/findings").to_string();
+    assert!(findings.contains("went to partition") && !findings.contains("customer-"), "{findings}");
+}

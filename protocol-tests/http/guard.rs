@@ -80,3 +80,24 @@ fn a_crowd_of_http_connections_leaves_storage_its_files() {
     drop(crowd);
     assert_eq!(site.get("/healthz")["status"], "ok");
 }
+
+#[test]
+fn a_group_shows_only_the_topics_that_the_caller_may_describe() {
+    let authorizer = "--set=authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer";
+    let site = Site::start(&[authorizer, "--set=allow.everyone.if.no.acl.found=true"]);
+    let mut client = site.broker.client();
+    let topic = client.create_topic(1);
+    let mut member = sole_member(&site, "app", &topic, &[0]);
+    member.commit(&topic, 0, 0).unwrap();
+    client.grow_topic(&topic, 2).unwrap();
+    member.send_join();
+    assign(&topic, [(&mut member, &[0, 1])]);
+    let naming = || {
+        let paths = ["", "/billing", "/billing/explain", "/billing/timeline"];
+        paths.map(|path| site.get(&format!("/api/groups{path}")).to_string().contains(topic.name.as_str()))
+    };
+    assert_eq!(naming(), [true; 4]);
+    client.grant(&[security::allow("other", security::Operation::Read, security::On::Topic, &topic.name)]);
+    wait_until("no route names the topic", || naming() == [false; 4]);
+    site.expect_refusal("POST", "/api/groups/billing/offsets", r#"{"to":"start"}"#, 400, "no offsets to move");
+}

@@ -24,6 +24,7 @@ mod partitions;
 mod produce;
 mod quotas;
 mod security;
+mod seeding;
 mod shares;
 mod state;
 mod sync;

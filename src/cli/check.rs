@@ -28,7 +28,7 @@ impl Check {
     pub fn run(self) -> anyhow::Result<()> {
         let folder = DataFolder::open_existing(&self.data_dir)?;
         let (mut partition_count, mut damaged_count, mut size_bytes) = (0, 0, 0);
-        // A closed pipe must not stop a repair halfway.
+        // A failure to print must not stop a repair halfway.
         let mut printed = Ok(());
         broker::check(&folder.disk, self.repair, |checked| {
             partition_count += usize::from(checked.partition.is_some());

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::values::key_value;
@@ -19,7 +19,7 @@ pub struct Connect {
     /// The broker's address, or several with commas between them [default: localhost:9092]
     #[arg(short, long, global = true, value_name = "HOST:PORT", value_delimiter = ',', value_parser = parse_address)]
     #[arg(env = "OTTLA_BOOTSTRAP_SERVER", hide_env_values = true)]
-    pub bootstrap_server: Vec<Endpoint>,
+    pub bootstrap_server: Vec<Address>,
 
     /// A file of Java or librdkafka client properties, for TLS and SASL
     #[arg(short = 'F', long, global = true, value_name = "FILE")]
@@ -48,7 +48,13 @@ impl Connect {
             let listed = property(&properties, "bootstrap.servers").unwrap_or(DEFAULT_ADDRESS);
             bootstrap = listed.split(',').map(parse_address).collect::<Result<_>>().context("bootstrap.servers")?;
         }
-        Options::new(bootstrap).with(&properties)
+        let options = Options::new(bootstrap.iter().map(|it| it.endpoint.clone()).collect()).with(&properties)?;
+        for Address { listener, endpoint } in &bootstrap {
+            let lacks_tls = matches!(&**listener, "SSL" | "SASL_SSL") && options.tls.is_none();
+            let lacks_login = matches!(&**listener, "SASL_PLAINTEXT" | "SASL_SSL") && options.login.is_none();
+            ensure!(!lacks_tls && !lacks_login, "{listener}://{endpoint} also needs security.protocol={listener}");
+        }
+        Ok(options)
     }
 
     pub fn client(&self) -> Result<Client> {
@@ -56,11 +62,19 @@ impl Connect {
     }
 }
 
+#[derive(Clone)]
+pub struct Address {
+    /// What stood before `://`, in capitals.
+    listener: String,
+    endpoint: Endpoint,
+}
+
 /// Also takes what other clients take: a host alone, or a listener's `PLAINTEXT://` in front.
-pub fn parse_address(text: &str) -> Result<Endpoint> {
-    let address = text.split_once("://").map_or(text, |(_, address)| address).trim();
+pub fn parse_address(text: &str) -> Result<Address> {
+    let (listener, address) = text.trim().split_once("://").unwrap_or(("", text.trim()));
     let lacks_port = !address.contains(':') || address.ends_with(']');
-    Ok(if lacks_port { format!("{address}:{DEFAULT_PORT}").parse()? } else { address.parse()? })
+    let endpoint = if lacks_port { format!("{address}:{DEFAULT_PORT}").parse()? } else { address.parse()? };
+    Ok(Address { listener: listener.to_ascii_uppercase(), endpoint })
 }
 
 /// Refuses a key that would have no effect, without repeating its value as clap would, since that may be a password.

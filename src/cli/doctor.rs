@@ -34,14 +34,13 @@ impl Doctor {
         let describe = |Finding { kind, evidence, fix, .. }: &Finding| {
             format!("{kind}\n  {}\n  Fix: {}\n", printable(evidence), printable(fix))
         };
-        let printed = self.target.output.print(&report, || match report.findings.is_empty() {
+        self.target.output.print(&report, || match report.findings.is_empty() {
             true => "No findings.".into(),
             false => join(report.findings.iter().map(describe), "\n"),
-        });
-        // A closed pipe must not turn findings into success.
+        })?;
         if !report.findings.is_empty() {
             bail!(counted(report.findings.len(), "finding"));
         }
-        printed
+        Ok(())
     }
 }

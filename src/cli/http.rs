@@ -1,5 +1,7 @@
 //! How a command reaches the broker's HTTP API, for what Kafka's protocol cannot ask.
 
+use std::net::IpAddr;
+
 use anyhow::{Context, Result, anyhow, bail};
 use clap::Args;
 use serde::Serialize;
@@ -62,12 +64,19 @@ impl Api {
             bail!("an https:// address needs TLS settings\n  Give security.protocol and a trust store with -X or -F.");
         }
         let address = address.trim_end_matches('/').parse().ok().filter(|_| !address.contains('@'));
-        Ok(Self::at(address.context("--http takes HOST:PORT, such as localhost:8092")?, options))
+        Self::at(address.context("--http takes HOST:PORT, such as localhost:8092")?, options)
     }
 
-    fn at(address: Endpoint, options: Options) -> Self {
+    fn at(address: Endpoint, options: Options) -> Result<Self> {
+        // HTTP sends the password itself. PLAIN without TLS does so anyway, but SCRAM is chosen so that it never travels.
+        if matches!(options.login, Some(Login::Scram { .. })) && options.tls.is_none() && !is_loopback(&address.host) {
+            bail!(
+                "this command uses HTTP, which would send the SCRAM password to {address} in the clear\n  \
+                 Use a SASL_SSL listener, run the command on the broker's machine, or give --http a tunnel on localhost."
+            );
+        }
         let authorization = options.login.as_ref().map(Login::authorization);
-        Self { agent: http_agent(address.clone(), options), address, authorization }
+        Ok(Self { agent: http_agent(address.clone(), options), address, authorization })
     }
 
     fn find(options: Options) -> Result<Self> {
@@ -77,7 +86,7 @@ impl Api {
         let Ok(port) = port.parse() else {
             bail!("this command needs HTTP, which is off on the broker at {broker}\n  Start it without --http off.")
         };
-        let mut api = Self::at(Endpoint { port, ..broker }, options);
+        let mut api = Self::at(Endpoint { port, ..broker }, options)?;
         let authorization = api.authorization.take();
         // Behind a port mapping, the same port on this machine may well belong to another broker, which gets no password.
         if api.get::<Value>("/healthz")?["cluster_id"].as_str() != client.cluster_id()?.as_deref() {
@@ -124,7 +133,43 @@ impl Api {
     }
 }
 
+/// By its spelling alone, since what a name resolves to can change before the connection is made.
+fn is_loopback(host: &str) -> bool {
+    host.is_empty()
+        || host.eq_ignore_ascii_case("localhost")
+        || host.parse().is_ok_and(|address: IpAddr| address.to_canonical().is_loopback())
+}
+
 /// Makes any name one segment of a path.
 pub fn segment(name: &str) -> impl std::fmt::Display {
     percent_encoding::utf8_percent_encode(name, percent_encoding::NON_ALPHANUMERIC)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Nothing is sent until a request is made.
+    #[test]
+    fn a_scram_password_leaves_the_machine_only_over_tls() {
+        let is_allowed = |address, protocol: &str, mechanism: &str| {
+            let properties = [
+                ("security.protocol", protocol),
+                ("sasl.mechanism", mechanism),
+                ("sasl.username", "ann"),
+                ("sasl.password", "secret"),
+            ];
+            let options =
+                Options::new(Vec::new()).with(&properties.map(|(key, value)| (key.into(), value.into())).into());
+            Api::given(address, options.unwrap()).is_ok()
+        };
+        for remote in ["192.0.2.1:8092", "broker.invalid:8092", "localhost.invalid:8092"] {
+            assert!(!is_allowed(remote, "SASL_PLAINTEXT", "SCRAM-SHA-256"), "{remote}");
+            assert!(is_allowed(remote, "SASL_PLAINTEXT", "PLAIN"), "{remote}");
+        }
+        assert!(is_allowed("192.0.2.1:8092", "SASL_SSL", "SCRAM-SHA-512"));
+        for local in ["localhost:8092", "127.0.0.2:8092", "[::1]:8092"] {
+            assert!(is_allowed(local, "SASL_PLAINTEXT", "SCRAM-SHA-256"), "{local}");
+        }
+    }
 }

@@ -1,22 +1,20 @@
 //! The flags that describe a broker, and starting one from them. `serve`, `run` and the library all come here.
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::{Args, value_parser};
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
 use super::protection::{Certificates, Protection};
 use super::ready::Ready;
+use super::seed::{self, Seed};
 use super::values::key_value;
 use crate::broker::Broker;
-use crate::client::dump::{LoadOptions, load_file};
-use crate::client::{self, Client};
-use crate::config::{Endpoint, Protocol, Settings, Sources, WantedTopic};
+use crate::config::{Endpoint, Settings, Sources, WantedTopic};
 use crate::model::Quoted;
 use crate::server::{Http, Options, Server, StartError, Storage};
 use crate::topic::{NewTopic, Placement};
@@ -118,13 +116,8 @@ impl Launch {
         let storage = self.storage(&settings);
         let mut listeners = settings.client_listeners(self.listen.clone())?;
         let folder = if let Storage::Folder { path, .. } = &storage { Some(path.as_path()) } else { None };
-        let (policy, certificates) = self.protection.apply(&settings, &sources, &mut listeners, folder)?;
-        let open = |path: &PathBuf| File::open(path).with_context(|| format!("cannot read {}", path.display()));
-        let dump = self.load.as_ref().map(open).transpose()?;
-        ensure!(
-            dump.is_none() || listeners[0].protocol == Protocol::default(),
-            "--load cannot get past TLS or a login\n  Start without it, and then use ottla load with a client's settings."
-        );
+        let (mut policy, certificates) = self.protection.apply(&settings, &sources, &mut listeners, folder)?;
+        let seed = self.load.as_deref().map(|path| Seed::open(path, &mut policy)).transpose()?;
 
         let ignored: Vec<_> = sources.without_effect().into_iter().map(|key| key.escape_debug().to_string()).collect();
         if !ignored.is_empty() {
@@ -137,13 +130,9 @@ impl Launch {
         let broker = Arc::clone(&server.broker);
         let prepared = async {
             let authority = certificates.as_ref().map(Certificates::save).transpose()?;
-            let is_new = broker.topics().is_empty();
-            self.create_topics(&broker, sources.topics).await?;
-            match dump {
-                Some(dump) if is_new => seed(&server, dump).await?,
-                Some(_) => tracing::info!("--load is skipped, as the data folder already has topics"),
-                None => {}
-            }
+            let wanted = self.wanted_topics(sources.topics);
+            seed::fill(&server, seed, &wanted).await?;
+            self.create_topics(&broker, wanted).await?;
             anyhow::Ok(Ready::of(&server, &storage, authority.as_deref()))
         };
         let ready = prepared.await;
@@ -174,15 +163,22 @@ impl Launch {
         Ok(sources)
     }
 
-    /// A topic from the environment is left as it is if it exists, where `--topic` adds missing partitions.
-    async fn create_topics(&self, broker: &Arc<Broker>, from_environment: Vec<WantedTopic>) -> Result<()> {
+    /// Each with the partition count that was asked for. Those of `--topic` come first.
+    fn wanted_topics(&self, from_environment: Vec<WantedTopic>) -> Vec<(NewTopic, Option<i32>)> {
         let flagged = self.topics.iter().map(|(name, partitions)| (name.clone(), *partitions, None));
         let from_environment =
             from_environment.into_iter().map(|wanted| (wanted.name, wanted.partitions, wanted.cleanup_policy));
-        let mut topics = Vec::<NewTopic>::new();
-        for (place, (name, partitions, cleanup_policy)) in flagged.chain(from_environment).enumerate() {
+        let wanted = flagged.chain(from_environment).map(|(name, partitions, cleanup_policy)| {
             let configs = cleanup_policy.into_iter().map(|policy| ("cleanup.policy".into(), Some(policy))).collect();
-            let new = NewTopic { name, placement: Placement::partitions(partitions.unwrap_or(-1)), configs };
+            (NewTopic { name, placement: Placement::partitions(partitions.unwrap_or(-1)), configs }, partitions)
+        });
+        wanted.collect()
+    }
+
+    /// A topic from the environment is left as it is if it exists, where `--topic` adds missing partitions.
+    async fn create_topics(&self, broker: &Arc<Broker>, wanted: Vec<(NewTopic, Option<i32>)>) -> Result<()> {
+        let mut topics = Vec::<NewTopic>::new();
+        for (place, (new, partitions)) in wanted.into_iter().enumerate() {
             let failed = || format!("cannot create topic {}", Quoted(&new.name));
             if place < self.topics.len() {
                 broker.ensure_topic(&new.name, partitions).await.with_context(failed)?;
@@ -204,20 +200,4 @@ impl Launch {
         let path = self.data_dir.clone().or_else(|| settings.data_dir()).unwrap_or(DEFAULT_DATA_DIR.into());
         Storage::Folder { path, sync: !self.no_sync }
     }
-}
-
-/// A failure deletes what was loaded, so that the next start does not take the folder for one that is complete.
-async fn seed(server: &Server, dump: File) -> Result<()> {
-    let load = move |address| -> Result<_> {
-        let mut client = Client::connect(client::Options::new(vec![address]))?;
-        Ok(load_file(&mut client, &dump, &LoadOptions::default(), |file| file)?)
-    };
-    let loaded = server.serve_privately(load).await?;
-    if loaded.is_err() {
-        for topic in server.broker.topics() {
-            _ = server.broker.delete_topic(topic.spec.id).await;
-        }
-    }
-    loaded.context("cannot load the dump")?.notes.iter().for_each(|note| tracing::info!("{note}"));
-    Ok(())
 }

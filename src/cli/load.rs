@@ -26,7 +26,7 @@ pub struct Load {
     /// Add to topics that already have records
     #[arg(long)]
     append: bool,
-    /// What to do with records older than their topic's retention.ms [default: keep in new topics, else refuse]
+    /// What to do with records that their topic's retention would delete [default: keep in new topics, else refuse]
     #[arg(long, value_name = "CHOICE")]
     old_records: Option<OldRecords>,
     /// How many replicas new topics get [default: the broker's default.replication.factor]
@@ -56,7 +56,7 @@ impl Read for Watched<'_> {
 impl Load {
     pub fn run(self) -> Result<()> {
         let Self { append, old_records, replication_factor, compression: codec, .. } = self;
-        let options = LoadOptions { append, old_records, replication_factor, codec };
+        let options = LoadOptions { append, old_records, replication_factor, codec, ..LoadOptions::default() };
         let input = open_input(self.file.as_deref())?;
         let mut client = self.connect.client()?;
         if input.is_terminal() {

@@ -22,6 +22,7 @@ mod ready;
 #[cfg(test)]
 mod reference;
 mod run;
+mod seed;
 mod serve;
 mod topics;
 mod values;

@@ -8,6 +8,8 @@ use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
 
+use crate::model::{inert_json, steers_terminal};
+
 #[derive(Args, Clone, Copy)]
 pub struct Output {
     /// Print JSON
@@ -18,13 +20,16 @@ pub struct Output {
 impl Output {
     /// Prints `value` as JSON, or else what `for_people` makes.
     pub fn print<T: Display>(self, value: &impl Serialize, for_people: impl FnOnce() -> T) -> Result<()> {
-        if self.json { print(serde_json::to_string_pretty(value)?) } else { print(for_people()) }
+        if self.json { print(inert_json(&serde_json::to_string_pretty(value)?)) } else { print(for_people()) }
     }
 }
 
-/// Prints `text` and a newline.
+/// Prints `text` and a newline. A closed pipe is no error, so that a command still does all its work and gives its verdict.
 pub fn print(text: impl Display) -> Result<()> {
-    Ok(io::stdout().write_all(format!("{text}\n").as_bytes())?)
+    match io::stdout().write_all(format!("{text}\n").as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => Ok(outcome?),
+    }
 }
 
 /// Tells the user something on stderr, where nobody has to be reading.
@@ -48,13 +53,12 @@ pub fn table<const N: usize>(titles: [&str; N], rows: impl IntoIterator<Item = [
 
 /// Escapes the characters that could start a line or steer a terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let steers = |character: char| {
-        character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if !text.contains(steers) {
+    if !text.contains(steers_terminal) {
         return text.into();
     }
-    text.chars().map(|one| if steers(one) { one.escape_default().to_string() } else { one.to_string() }).collect()
+    text.chars()
+        .map(|one| if steers_terminal(one) { one.escape_default().to_string() } else { one.to_string() })
+        .collect()
 }
 
 /// A cell's text, or a dash for nothing.

@@ -72,10 +72,13 @@ impl Options {
             self.timeout =
                 Duration::from_millis(milliseconds.context("request.timeout.ms must be a whole number from 1")?.into());
         }
-        let needs_protocol = ["sasl.jaas.config", "sasl.username", "ssl.truststore.location", "ssl.keystore.location"];
+        let needs_protocol = |(key, value): &(&String, &String)| {
+            ["sasl.", "ssl.", "enable.ssl."].iter().any(|prefix| key.starts_with(prefix)) && !value.trim().is_empty()
+        };
         let (uses_sasl, uses_tls) = match get("security.protocol").map(str::to_ascii_uppercase).as_deref() {
-            None if needs_protocol.into_iter().any(|name| get(name).is_some()) => {
-                bail!("SASL or TLS settings also need security.protocol: SSL, SASL_PLAINTEXT or SASL_SSL")
+            None if let Some((key, _)) = properties.iter().find(needs_protocol) => {
+                let key = Quoted(key);
+                bail!("settings such as {key} also need security.protocol: SSL, SASL_PLAINTEXT, SASL_SSL or PLAINTEXT")
             }
             None | Some("PLAINTEXT") => (false, false),
             Some("SSL") => (false, true),

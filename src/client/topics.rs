@@ -65,6 +65,14 @@ impl Client {
         Ok(())
     }
 
+    /// How many partitions the broker would give a new topic, if it tells.
+    pub fn partitions_if_created(&mut self, topic: &NewTopic) -> Result<Option<i32>> {
+        let request = CreateTopicsRequest::default().with_topics(vec![topic.entry()]).with_validate_only(true);
+        let request = request.with_timeout_ms(self.broker_timeout_ms());
+        let result = self.retry(|client| only(client.call_any(&request)?.topics, "CreateTopics"))?;
+        Ok(Some(result.num_partitions).filter(|count| *count > 0))
+    }
+
     /// Describes a topic that is about to be written, creating it if the broker creates topics on first use.
     pub fn topic_for_writing(&mut self, name: &str) -> Result<TopicInfo> {
         let mut attempt = |create| self.retry(|client| only(client.look_up(Some(&[name]), create)?, "Metadata")?);

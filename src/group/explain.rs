@@ -47,6 +47,9 @@ pub struct Trigger {
     /// Whether a poll timeout may yet turn out to be a plain leave.
     #[serde(skip)]
     pub is_in_doubt: bool,
+    /// The topic that `detail` names.
+    #[serde(skip)]
+    topic: Option<Id>,
     pub client_id: Option<Id>,
     pub member_id: Option<Id>,
     pub instance_id: Option<Id>,
@@ -125,6 +128,16 @@ impl Rebalance {
     pub fn triggers(&self) -> impl Iterator<Item = &Trigger> {
         [&self.trigger].into_iter().chain(&self.also)
     }
+
+    /// Leaves out the names of some topics.
+    pub fn conceal(&mut self, is_hidden: impl Fn(&str) -> bool) {
+        self.moved.retain(|moved| !is_hidden(&moved.topic));
+        for trigger in [&mut self.trigger].into_iter().chain(&mut self.also) {
+            if trigger.topic.take_if(|topic| is_hidden(topic)).is_some() {
+                trigger.detail = Cause::PartitionsChanged(None).describe(None);
+            }
+        }
+    }
 }
 
 fn milliseconds(microseconds: i64) -> i64 {
@@ -138,6 +151,7 @@ impl Trigger {
             cause: cause.into(),
             inferred,
             is_in_doubt: inferred && cause == "poll-timeout",
+            topic: None,
             client_id,
             member_id,
             instance_id: who.and_then(|who| who.instance_id.clone()),
@@ -146,7 +160,8 @@ impl Trigger {
     }
 
     fn of(cause: &Cause, who: Option<&Who>) -> Self {
-        Self::new(cause.name(), cause.is_inferred(), cause.describe(who), who)
+        let topic = if let Cause::PartitionsChanged(topic) = cause { topic.clone() } else { None };
+        Self { topic, ..Self::new(cause.name(), cause.is_inferred(), cause.describe(who), who) }
     }
 }
 

@@ -24,6 +24,17 @@ impl Caller {
         self.visible(self.broker.group_lag(group).await)
     }
 
+    /// Without the topics that the caller may not describe.
+    async fn view(&self, id: &str) -> Result<(GroupView, Vec<Lag>), HttpError> {
+        let mut view = self.group(Operation::Describe, id).await?;
+        let lags = self.visible(self.broker.lag_of_readers(&view).await);
+        for member in &mut view.members {
+            member.topics.retain(|topic| self.sees(Resource::topic(topic)));
+            member.lanes.retain(|(topic, _)| self.sees(Resource::topic(topic)));
+        }
+        Ok((view, lags))
+    }
+
     fn visible(&self, mut lags: Vec<Lag>) -> Vec<Lag> {
         lags.retain(|lag| self.sees(Resource::topic(&lag.topic)));
         lags
@@ -48,16 +59,15 @@ pub async fn list(caller: Caller, Params(listing): Params<Listing>) -> Reply {
     let (total, page) = listing.select(caller.group_ids().await, |id| id);
     let mut groups = Vec::new();
     for id in page {
-        if let Ok(view) = caller.broker.view_group(&id).await {
-            groups.push(summary(&view, &caller.visible(caller.broker.lag_of_readers(&view).await)));
+        if let Ok((view, lags)) = caller.view(&id).await {
+            groups.push(summary(&view, &lags));
         }
     }
     Ok(Json(json!({ "total": total, "groups": groups })))
 }
 
 pub async fn describe(caller: Caller, Path(id): Path<String>) -> Reply {
-    let view = caller.group(Operation::Describe, &id).await?;
-    let lags = caller.visible(caller.broker.lag_of_readers(&view).await);
+    let (view, lags) = caller.view(&id).await?;
     let member = |member: &MemberView| {
         let Who { member_id, client_id, instance_id } = &member.who;
         let lanes = member.lanes.iter().map(|(topic, partition)| json!({ "topic": topic, "partition": partition }));
@@ -108,7 +118,8 @@ pub async fn explain(caller: Caller, Path(id): Path<String>) -> Reply<Explanatio
     let view = caller.group(Operation::Describe, &id).await?;
     let awaited = view.members.into_iter().filter_map(|member| Some(Awaited { to: member.waiting?, who: member.who }));
     let rebalances = caller.broker.histories().get(&id).map(|history| history.rebalances().cloned().collect());
-    let (waiting_for, rebalances) = (awaited.collect(), rebalances.unwrap_or_default());
+    let (waiting_for, mut rebalances): (_, Vec<Rebalance>) = (awaited.collect(), rebalances.unwrap_or_default());
+    rebalances.iter_mut().for_each(|rebalance| rebalance.conceal(|topic| !caller.sees(Resource::topic(topic))));
     Ok(Json(Explanation {
         group: view.id,
         kind: view.kind,
@@ -124,6 +135,7 @@ pub async fn timeline(caller: Caller, Path(id): Path<String>) -> Reply {
     caller.group(Operation::Describe, &id).await?;
     let ownerships = caller.broker.histories().get(&id).map(|history| Vec::from_iter(history.ownerships()));
     let mut ownerships = ownerships.unwrap_or_default();
+    ownerships.retain(|it| caller.sees(Resource::topic(&it.topic)));
     ownerships.sort_by_key(|it| it.from_us);
     let (mut owners, mut lanes) = (indexmap::IndexMap::new(), BTreeMap::<_, Vec<_>>::new());
     for it in ownerships {
@@ -157,7 +169,7 @@ pub async fn reset(caller: Caller, Path(id): Path<String>, Body(reset): Body<Res
     caller.group(Operation::Read, &id).await?;
     let names: BTreeSet<_> = match reset.topic {
         Some(name) => [name].into(),
-        None => caller.broker.group_lag(&id).await.into_iter().map(|lag| lag.topic).collect(),
+        None => caller.lags(&id).await.into_iter().map(|lag| lag.topic).collect(),
     };
     if names.is_empty() {
         return Err(HttpError::invalid(format_args!(

@@ -13,5 +13,5 @@ pub use ids::{ConnectionId, Isolation, Outcome, Producer, TopicId, TopicPartitio
 pub use metered::{MAX_FIELDS, Metered};
 pub use pattern::{Pattern, PatternError};
 pub use step::{Machine, Step};
-pub use text::{Quoted, ShellWord};
+pub use text::{Quoted, ShellWord, inert_json, steers_terminal};
 pub use time::Now;

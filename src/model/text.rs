@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::fmt;
 
 /// Shows a client's text in a message: quoted, with control characters escaped, and cut if very long.
@@ -29,6 +30,22 @@ impl fmt::Display for ShellWord<'_> {
         // No quote is left in it, so it stays one word even in a shell that lacks this form.
         write!(formatter, "$'{}{ellipsis}'", shown.as_bytes().escape_ascii().to_string().replace(r"\'", r"\x27"))
     }
+}
+
+/// Whether it is a control character, or changes the direction of the text around it.
+pub fn steers_terminal(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The same JSON, with escapes also for the characters that JSON allows in a string but a terminal obeys.
+pub fn inert_json(json: &str) -> Cow<'_, str> {
+    let (mut inert, mut done) = (String::new(), 0);
+    for (place, character) in json.char_indices().filter(|(_, it)| *it >= '\x7f' && steers_terminal(*it)) {
+        inert.extend([&json[done..place], &format!("\\u{:04x}", u32::from(character))]);
+        done = place + character.len_utf8();
+    }
+    if done == 0 { json.into() } else { (inert + &json[done..]).into() }
 }
 
 #[cfg(test)]

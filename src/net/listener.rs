@@ -11,6 +11,7 @@ use tokio::task::JoinSet;
 
 use super::accept::{Door, Network};
 use crate::config::{Endpoint, ListenerConfig};
+use crate::security::ListenerPolicy;
 
 const BACKLOG: i32 = 4096;
 /// The port that is free in one address family may be taken in the other.
@@ -36,14 +37,14 @@ pub struct Listener {
     /// As it was asked for, with the first node's real port.
     pub config: ListenerConfig,
     pub nodes: BTreeMap<i32, Endpoint>,
-    /// Whether it is only for this process, so that `advertised.listeners` does not apply.
-    pub is_private: bool,
+    /// Set if it is only for this process. Then the policy and `advertised.listeners` for its name do not apply.
+    pub private_policy: Option<Arc<ListenerPolicy>>,
 }
 
 impl Listener {
     /// Binds the port of the first node.
     pub fn bind(config: ListenerConfig, node: i32) -> Result<Self, ListenError> {
-        let mut listener = Self { sockets: Vec::new(), config, nodes: BTreeMap::new(), is_private: false };
+        let mut listener = Self { sockets: Vec::new(), config, nodes: BTreeMap::new(), private_policy: None };
         listener.config.bind.port = listener.bind_node(node, listener.config.bind.port)?;
         Ok(listener)
     }
@@ -64,15 +65,15 @@ impl Listener {
 
     /// Starts tasks that serve clients until the network stops, and end when their connections have drained.
     pub fn spawn(self, tasks: &mut JoinSet<()>, network: &Arc<Network>) -> io::Result<()> {
-        let Self { sockets, config: ListenerConfig { name, .. }, nodes, is_private } = self;
+        let Self { sockets, config: ListenerConfig { name, .. }, nodes, private_policy } = self;
         for (node, socket) in sockets {
-            let policy = Arc::clone(&network.broker.policy().listeners[&name]);
+            let policy = Arc::clone(private_policy.as_ref().unwrap_or(&network.broker.policy().listeners[&name]));
             let door = Door {
                 network: Arc::clone(network),
                 name: name.clone(),
                 node,
                 bound: nodes.clone(),
-                is_private,
+                is_private: private_policy.is_some(),
                 policy,
             };
             tasks.spawn(Arc::new(door).accept(TcpListener::from_std(socket)?));

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use uuid::Uuid;
+
 use super::authorizer::{self, Authorizer};
 use super::jaas::{self, JaasError};
-use super::sasl::{JaasFile, Sasl, Users};
+use super::sasl::{JaasFile, Sasl, User, Users};
 use super::stores::StoreError;
 use super::tls::{LocalAuthority, Tls};
 use crate::config::{self, ListenerConfig, ListenerSettings, Settings};
@@ -131,6 +133,16 @@ impl Policy {
             Err(error) => Err(PolicyError::Listener(listener.name.clone(), Box::new(error))),
         });
         Ok(Self { authorizer, listeners: listeners.collect::<Result<_, _>>()? })
+    }
+
+    /// Makes up a super user, and the protection for a loopback port that lets in nobody else. The password stays in
+    /// this process, and no other port knows the user.
+    pub fn private_entrance(&mut self) -> (User, Arc<ListenerPolicy>) {
+        let user = User { name: format!("ottla-{}", Uuid::new_v4()), password: Uuid::new_v4().to_string() };
+        if let Some(authorizer) = &mut self.authorizer {
+            authorizer.super_users.extend([format!("User:{}", user.name)]);
+        }
+        (user.clone(), Arc::new(ListenerPolicy { tls: None, sasl: Some(Arc::new(Sasl::only_for(user))) }))
     }
 }
 

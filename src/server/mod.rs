@@ -16,7 +16,7 @@ use crate::config::{Endpoint, ListenerConfig, Settings};
 use crate::disk::{DataFolder, FolderError};
 use crate::model::StorageError;
 use crate::net::{ListenError, Listener, Network};
-use crate::security::Policy;
+use crate::security::{ListenerPolicy, Policy};
 
 /// More threads than this only add memory and start-up time on a developer's machine.
 const MAX_WORKERS: usize = 8;
@@ -94,15 +94,16 @@ impl Server {
     }
 
     /// Lets `work` be the broker's only client, through a loopback port that is open only for as long as it runs.
-    /// That port is set up like the first listener.
+    /// That port is guarded by `policy`, and otherwise set up like the first listener.
     pub async fn serve_privately<R: Send + 'static>(
         &self,
+        policy: Arc<ListenerPolicy>,
         work: impl FnOnce(Endpoint) -> R + Send + 'static,
     ) -> Result<R, StartError> {
         let config =
             ListenerConfig { bind: Endpoint { host: "127.0.0.1".into(), port: 0 }, ..self.listeners[0].config.clone() };
         let mut listeners = bind(vec![config], &self.broker.settings())?;
-        listeners[0].is_private = true;
+        listeners[0].private_policy = Some(policy);
         let address = listeners[0].config.bind.clone();
         let worked = listen(&self.broker, listeners, tokio::task::spawn_blocking(|| work(address))).await?;
         Ok(worked.map_err(io::Error::from)?)

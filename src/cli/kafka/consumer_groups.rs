@@ -16,7 +16,7 @@ pub struct ConsumerGroups {
     list: bool,
     #[arg(long, group = "action", requires = "which")]
     describe: bool,
-    #[arg(long, group = "action", requires = "which")]
+    #[arg(long, group = "action", requires = "which", conflicts_with_all = ["view", "scope", "destination", "dry_run"])]
     delete: bool,
     #[arg(long, group = "action", requires_all = ["which", "scope", "destination"])]
     reset_offsets: bool,

@@ -20,10 +20,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use clap::{Args, Parser};
 
-use super::connect::{Connect, parse_address};
+use super::connect::{Address, Connect, parse_address};
 use super::values::key_value;
 use crate::client::{Client, Properties};
-use crate::config::Endpoint;
 use crate::model::Quoted;
 
 #[derive(Parser)]
@@ -79,7 +78,7 @@ pub struct Broker {
     /// The broker's address, or several with commas between them
     #[arg(short, long, alias = "broker-list", value_name = "HOST:PORT", required_unless_present = "zookeeper")]
     #[arg(value_delimiter = ',', value_parser = parse_address)]
-    bootstrap_server: Vec<Endpoint>,
+    bootstrap_server: Vec<Address>,
     /// There is no ZooKeeper: this uses the broker at localhost:9092
     #[arg(long, value_name = "IGNORED")]
     zookeeper: Option<OsString>,

@@ -19,7 +19,7 @@ pub struct Topics {
     create: bool,
     #[arg(long, group = "action", requires_all = ["topic", "partitions"])]
     alter: bool,
-    #[arg(long, group = "action", requires = "topic")]
+    #[arg(long, group = "action", requires = "topic", conflicts_with_all = ["partitions", "replication_factor"])]
     delete: bool,
     /// A name, or except with --create a regular expression
     #[arg(long)]

@@ -40,6 +40,16 @@ pub enum LoadError {
          Choose with --old-records: keep (turn the topic's time limit off), restamp or expire.", Quoted(.topic)
     )]
     TooOld { line: u64, topic: String },
+    #[error(
+        "line {line}: the records outgrow the retention.bytes of topic {}, so the broker would soon delete the first\n  \
+         Choose with --old-records: keep (turn the topic's size limit off) or expire.", Quoted(.topic)
+    )]
+    TooMuch { line: u64, topic: String },
+    #[error(
+        "line {line}: the {config} of topic {} refuses the record\n  \
+         Raise it with `ottla topics alter`, or delete the topic, so that the load creates it.", Quoted(.topic)
+    )]
+    Limited { line: u64, topic: String, config: &'static str },
     #[error("the load stopped after {records} record{}, and what it wrote stays", if *.records == 1 { "" } else { "s" })]
     Partial { records: u64, source: Box<LoadError> },
 }

@@ -5,12 +5,12 @@ use std::mem::take;
 
 use super::parse::{GroupOffset, Line, RecordLine, each_line};
 use super::positions::Positions;
+use super::survey::{Groups, check_partition, survey, undeclared};
 use super::target::{self, OldRecords, Target};
 use super::{LoadError, Summary};
 use crate::batch::{Codec, Record, RecordHeaders};
-use crate::client::{Client, Commits, GroupKind, NewTopic, Partition, Position, Producer, now_ms};
-use crate::model::{Isolation, Quoted};
-use crate::topic::check_name;
+use crate::client::{Client, Commits, GroupKind, NewTopic, Partition, Position, Producer};
+use crate::model::Isolation;
 
 #[derive(Clone, Debug)]
 pub struct LoadOptions {
@@ -20,17 +20,28 @@ pub struct LoadOptions {
     pub old_records: Option<OldRecords>,
     pub replication_factor: Option<i16>,
     pub codec: Codec,
+    /// Topics to create whether or not the dump has them, by name.
+    pub topics: BTreeMap<String, NewTopic>,
 }
 
 impl Default for LoadOptions {
     fn default() -> Self {
-        Self { append: false, old_records: None, replication_factor: None, codec: Codec::None }
+        Self { append: false, old_records: None, replication_factor: None, codec: Codec::None, topics: BTreeMap::new() }
+    }
+}
+
+impl LoadOptions {
+    /// Adds to a topic what `topics` asks of it: the larger partition count, and the configs that it lacks.
+    pub fn complete(&self, topic: NewTopic) -> NewTopic {
+        let Some(mut whole) = self.topics.get(&topic.name).cloned() else { return topic };
+        whole.configs.extend(topic.configs);
+        NewTopic { partitions: whole.partitions.max(topic.partitions), ..whole }
     }
 }
 
 /// Loads a dump as it arrives. The records before a bad line stay loaded.
 pub fn load(client: &mut Client, input: impl Read, options: &LoadOptions) -> Result<Summary, LoadError> {
-    Loader::new(client, options, BTreeMap::new())?.run(input)
+    Loader::new(client, options, options.topics.clone())?.run(input)
 }
 
 /// Loads a dump after reading it through once, so that a bad line or a topic in the way changes nothing.
@@ -46,46 +57,9 @@ pub fn load_file<'a, R: Read>(
         return load(client, watch(file), options);
     }
     let start = file.stream_position()?;
-    let topics = survey(watch(file))?;
+    let topics = survey(client, watch(file), options)?;
     file.seek(std::io::SeekFrom::Start(start))?;
     Loader::new(client, options, topics)?.run(watch(file))
-}
-
-/// Checks every line, and returns the topics that they need.
-fn survey(input: impl Read) -> Result<BTreeMap<String, NewTopic>, LoadError> {
-    let mut topics: BTreeMap<String, NewTopic> = BTreeMap::new();
-    each_line(input, |number, line| {
-        let (name, index) = match &line {
-            Line::Topic(topic) => {
-                topics.insert(topic.name.clone(), topic.clone());
-                return Ok(());
-            }
-            Line::Group(offset) => (&*offset.partition.topic, offset.partition.index),
-            Line::Record(record) => (&*record.topic, record.partition.unwrap_or(0)),
-        };
-        match topics.get(name) {
-            Some(topic) => check_partition(number, name, index, topic.partitions.unwrap_or(i32::MAX))?,
-            None if matches!(line, Line::Record(_)) => _ = topics.insert(name.into(), undeclared(number, name)?),
-            None => {}
-        }
-        Ok(())
-    })?;
-    Ok(topics)
-}
-
-fn undeclared(line: u64, name: &str) -> Result<NewTopic, LoadError> {
-    check_name(name).map_err(|error| LoadError::BadLine { line, cause: error.to_string() })?;
-    Ok(NewTopic { name: name.into(), ..NewTopic::default() })
-}
-
-fn check_partition(line: u64, topic: &str, index: i32, count: i32) -> Result<(), LoadError> {
-    if index < count {
-        return Ok(());
-    }
-    let (topic, needed) = (Quoted(topic), i64::from(index) + 1);
-    let cause =
-        format!(r#"topic {topic} has no partition {index}; its topic line needs "partitions":{needed} or more"#);
-    Err(LoadError::BadLine { line, cause })
 }
 
 struct Loader<'a> {
@@ -101,6 +75,7 @@ struct Loader<'a> {
     offsets: Vec<(u64, GroupOffset)>,
     /// The indexes in `offsets` of group lines whose topic is not a target yet.
     unwatched: HashMap<String, Vec<usize>>,
+    groups: Groups,
     last_target: usize,
     header_buffer: Vec<u8>,
     summary: Summary,
@@ -122,6 +97,7 @@ impl<'a> Loader<'a> {
             positions: Vec::new(),
             offsets: Vec::new(),
             unwatched: HashMap::new(),
+            groups: Groups::default(),
             last_target: 0,
             header_buffer: Vec::new(),
             summary: Summary::default(),
@@ -130,7 +106,7 @@ impl<'a> Loader<'a> {
 
     fn run(mut self, input: impl Read) -> Result<Summary, LoadError> {
         let read = each_line(input, |number, line| match line {
-            Line::Topic(topic) => self.declare(topic),
+            Line::Topic(topic) => self.declare(self.options.complete(topic)),
             Line::Group(offset) => self.add_offset(number, offset),
             Line::Record(record) => self.add_record(number, record),
         });
@@ -168,6 +144,7 @@ impl<'a> Loader<'a> {
     }
 
     fn add_offset(&mut self, line: u64, offset: GroupOffset) -> Result<(), LoadError> {
+        self.groups.check(self.client, line, &offset)?;
         self.offsets.push((line, offset));
         self.watch(self.offsets.len() - 1)
     }
@@ -197,15 +174,9 @@ impl<'a> Loader<'a> {
     fn add_record(&mut self, line: u64, record: RecordLine<'_>) -> Result<(), LoadError> {
         let target_index = self.target_of(line, &record.topic)?;
         let target = &mut self.targets[target_index];
-        let (key, value, count) = (record.key.as_deref(), record.value.as_deref(), target.info.partition_count());
-        let index = record.partition.unwrap_or_else(|| target.partitioner.partition(key, count));
-        check_partition(line, &record.topic, index, count)?;
-        let timestamp = match record.timestamp {
-            Some(given) => {
-                target.admit(self.client, (line, given), self.options.old_records, &mut self.summary.notes)?
-            }
-            None => now_ms(),
-        };
+        let (key, value) = (record.key.as_deref(), record.value.as_deref());
+        let (index, timestamp) = target.place(line, &record, self.options)?;
+        target.make_way(self.client, &mut self.summary.notes)?;
         let lane = *target.lanes[index as usize]
             .get_or_insert_with(|| self.producer.lane(Partition::new(&record.topic, index), &target.configs));
         self.positions[target_index][index as usize].record(record.offset);

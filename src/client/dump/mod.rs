@@ -1,9 +1,11 @@
 //! Topics, records and group offsets as JSON Lines: writing them from a cluster, and loading them into one.
 
 mod error;
+mod limits;
 mod load;
 mod parse;
 mod positions;
+mod survey;
 mod target;
 #[cfg(test)]
 mod tests;

@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 
 use super::{LoadError, VERSION};
 use crate::client::{Chunks, Commit, GroupKind, NewTopic, Partition, decoded, lines};
-use crate::model::Quoted;
+use crate::model::{Quoted, steers_terminal};
 use crate::topic::check_name;
 
 type Bytes<'a> = Option<Cow<'a, [u8]>>;
@@ -43,6 +43,15 @@ pub struct RecordLine<'a> {
     pub key: Bytes<'a>,
     pub value: Bytes<'a>,
     pub headers: Vec<(Cow<'a, [u8]>, Bytes<'a>)>,
+}
+
+impl RecordLine<'_> {
+    /// Of its key, value and headers, each of which has two lengths.
+    pub fn size_bytes(&self) -> u64 {
+        let length = |bytes: &Bytes<'_>| bytes.as_deref().map_or(0, <[u8]>::len);
+        let headers: usize = self.headers.iter().map(|(name, value)| name.len() + length(value) + 2).sum();
+        (length(&self.key) + length(&self.value) + headers) as u64
+    }
 }
 
 /// Every field that a line may have. Which of them it has tells its kind.
@@ -182,8 +191,9 @@ impl<'a> Fields<'a> {
             return Err(r#"a "partition" or an "offset" cannot be negative"#.into());
         }
         let (kind, line) = if let Some(group) = self.group.take() {
-            if group.is_empty() {
-                return Err(r#"a "group" cannot be empty"#.into());
+            // Kafka lets old clients commit offsets under an empty id, so a dump may have one.
+            if group.is_empty() && self.share == Some(true) {
+                return Err(r#"a share "group" cannot be empty"#.into());
             }
             let (index, offset) = (self.partition.take().unwrap_or(0), self.offset.take());
             let offset = offset.ok_or(r#"a group line needs an "offset""#)?;
@@ -291,7 +301,7 @@ fn timestamp(raw: &RawValue) -> Result<i64, String> {
 fn cause(error: &serde_json::Error) -> String {
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-    cause[..cause.floor_char_boundary(400)].replace(char::is_control, " ")
+    cause[..cause.floor_char_boundary(400)].replace(steers_terminal, " ")
 }
 
 fn explain(error: serde_json::Error) -> String {

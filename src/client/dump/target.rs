@@ -2,7 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::limits::Limits;
+use super::parse::RecordLine;
+use super::survey::check_partition;
 use super::{LoadError, LoadOptions};
+use crate::batch::Codec;
 use crate::client::producer::LaneId;
 use crate::client::{Client, Config, ConfigChange, NewTopic, Resource, TopicInfo, now_ms};
 use crate::model::Quoted;
@@ -14,11 +18,15 @@ const LENIENT: [(&str, &str); 3] = [
     ("message.timestamp.before.max.ms", "9223372036854775807"),
     ("message.timestamp.after.max.ms", "9223372036854775807"),
 ];
+const ANY_SIZE: (&str, &str) = ("max.message.bytes", "2147483647");
+const RETENTION_MS: &str = "retention.ms";
+const RETENTION_BYTES: &str = "retention.bytes";
+const UNLIMITED: &str = "-1";
 
-/// What to do about records that are older than their topic's `retention.ms`.
+/// What to do about records that their topic's `retention.ms` or `retention.bytes` would delete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum OldRecords {
-    /// Set the topic's retention.ms to -1
+    /// Set the limit that would delete them to -1
     Keep,
     /// Give them the present time
     Restamp,
@@ -29,12 +37,13 @@ pub enum OldRecords {
 pub struct Target {
     pub info: TopicInfo,
     pub configs: Vec<Config>,
-    pub partitioner: Partitioner,
+    partitioner: Partitioner,
     pub lanes: Vec<Option<LaneId>>,
     /// Whether this load created it. Nobody else's configs are changed unasked.
     created: bool,
-    /// Records from before this time would be deleted.
-    oldest_kept_ms: i64,
+    limits: Limits,
+    /// The configs to set before the next record is sent.
+    due: Vec<(&'static str, &'static str)>,
     /// What undoes the lenient configs.
     restore: Vec<ConfigChange>,
 }
@@ -47,18 +56,12 @@ pub fn prepare(
     notes: &mut Vec<String>,
 ) -> Result<Vec<Target>, LoadError> {
     let mut missing = wanted;
-    let existing = client.existing_topics(&missing.keys().map(String::as_str).collect::<Vec<_>>())?;
-    if !options.append {
-        let partitions: Vec<_> = existing.iter().flat_map(TopicInfo::each_partition).collect();
-        if let Some((partition, _)) = client.bounds(&partitions)?.into_iter().find(|(_, bounds)| !bounds.is_empty()) {
-            return Err(LoadError::NotEmpty(partition.topic));
-        }
-    }
-    let mut targets = Vec::new();
-    for info in existing {
-        let target = Target::new(client, info, false)?;
+    let mut targets = Target::existing(client, &missing.keys().map(String::as_str).collect::<Vec<_>>(), options)?;
+    for target in &targets {
         target.compare(&missing.remove(&target.info.name).unwrap_or_default(), notes)?;
-        targets.push(target);
+        if target.limits.replaces_timestamps {
+            notes.push(format!("{} uses LogAppendTime, so the broker replaces the timestamps", target.resource()));
+        }
     }
 
     let replication_factor = options.replication_factor;
@@ -69,11 +72,6 @@ pub fn prepare(
     let created = client.topics(&missing.iter().map(|topic| topic.name.as_str()).collect::<Vec<_>>())?;
     for (info, restore) in created.into_iter().zip(held_back) {
         targets.push(Target { restore, ..Target::new(client, info, true)? });
-    }
-    let stamps =
-        |target: &&Target| Config::value_in(&target.configs, "message.timestamp.type") == Some("LogAppendTime");
-    for target in targets.iter().filter(stamps) {
-        notes.push(format!("{} uses LogAppendTime, so the broker replaces the timestamps", target.resource()));
     }
     Ok(targets)
 }
@@ -88,21 +86,24 @@ fn relax(topic: &mut NewTopic) -> Vec<ConfigChange> {
 }
 
 impl Target {
+    /// Those of the named topics that exist.
+    pub fn existing(client: &mut Client, names: &[&str], options: &LoadOptions) -> Result<Vec<Self>, LoadError> {
+        let existing = client.existing_topics(names)?;
+        if !options.append {
+            let partitions: Vec<_> = existing.iter().flat_map(TopicInfo::each_partition).collect();
+            if let Some((partition, _)) = client.bounds(&partitions)?.into_iter().find(|(_, bounds)| !bounds.is_empty())
+            {
+                return Err(LoadError::NotEmpty(partition.topic));
+            }
+        }
+        existing.into_iter().map(|info| Self::new(client, info, false)).collect()
+    }
+
     fn new(client: &mut Client, info: TopicInfo, created: bool) -> Result<Self, LoadError> {
         let configs = client.configs(&Resource::Topic(info.name.clone()))?;
-        let deletes = Config::value_in(&configs, "cleanup.policy").is_some_and(|policy| policy.contains("delete"));
-        let retention_ms = Config::value_in(&configs, "retention.ms").and_then(|value| value.parse::<i64>().ok());
-        let oldest_kept_ms = retention_ms.filter(|limit| deletes && *limit >= 0).map_or(0, |limit| now_ms() - limit);
-        let lanes = vec![None; info.partitions.len()];
-        Ok(Self {
-            info,
-            configs,
-            partitioner: Partitioner::default(),
-            lanes,
-            created,
-            oldest_kept_ms,
-            restore: Vec::new(),
-        })
+        let (limits, lanes) = (Limits::new(&configs, info.partitions.len()), vec![None; info.partitions.len()]);
+        let (partitioner, due, restore) = Default::default();
+        Ok(Self { info, configs, partitioner, lanes, created, limits, due, restore })
     }
 
     fn resource(&self) -> Resource {
@@ -128,35 +129,82 @@ impl Target {
         Ok(())
     }
 
-    /// Returns the timestamp to store for the record on `line`, once the topic is set to take it and to keep it.
-    pub fn admit(
+    /// Gives the partition and the timestamp for the record on `line`. It changes nothing on the broker: what has to
+    /// change for the topic to take the record and to keep it waits for [`Self::make_way`].
+    pub fn place(
         &mut self,
-        client: &mut Client,
-        (line, timestamp): (u64, i64),
-        choice: Option<OldRecords>,
-        notes: &mut Vec<String>,
-    ) -> Result<i64, LoadError> {
-        // A record without a timestamp ages from when it is written.
-        if !(0..self.oldest_kept_ms).contains(&timestamp) {
-            return Ok(timestamp);
-        }
-        match choice.or(self.created.then_some(OldRecords::Keep)) {
-            None => return Err(LoadError::TooOld { line, topic: self.info.name.clone() }),
-            Some(OldRecords::Restamp) => return Ok(now_ms()),
-            Some(OldRecords::Expire) => {}
-            Some(OldRecords::Keep) => {
-                client.alter_configs(&self.resource(), &[("retention.ms".into(), Some("-1".into()))])?;
-                notes.push(format!(
-                    "{} now has retention.ms=-1, since its old records would have been deleted",
-                    self.resource()
-                ));
+        line: u64,
+        record: &RecordLine<'_>,
+        options: &LoadOptions,
+    ) -> Result<(i32, i64), LoadError> {
+        let count = self.info.partition_count();
+        let index = record.partition.unwrap_or_else(|| self.partitioner.partition(record.key.as_deref(), count));
+        check_partition(line, &self.info.name, index, count)?;
+        let size_bytes = record.size_bytes();
+        if self.limits.overflows(index, size_bytes) {
+            match options.old_records {
+                Some(OldRecords::Expire) => {}
+                choice if self.created || choice == Some(OldRecords::Keep) => {
+                    self.due.push((RETENTION_BYTES, UNLIMITED))
+                }
+                _ => return Err(LoadError::TooMuch { line, topic: self.info.name.clone() }),
             }
+            self.limits.kept_bytes = u64::MAX;
         }
-        self.oldest_kept_ms = 0;
+        if self.created && self.limits.may_be_too_large(size_bytes) {
+            self.lift(&[ANY_SIZE]);
+            self.limits.batch_bytes = u64::MAX;
+        } else if options.codec == Codec::None && self.limits.is_too_large(size_bytes) {
+            return Err(LoadError::Limited { line, topic: self.info.name.clone(), config: ANY_SIZE.0 });
+        }
+        let timestamp = record.timestamp.map(|given| self.date(line, given, options.old_records)).transpose()?;
+        Ok((index, timestamp.unwrap_or_else(now_ms)))
+    }
+
+    fn date(&mut self, line: u64, timestamp: i64, choice: Option<OldRecords>) -> Result<i64, LoadError> {
+        if self.limits.is_too_old(timestamp) {
+            match choice.or(self.created.then_some(OldRecords::Keep)) {
+                None => return Err(LoadError::TooOld { line, topic: self.info.name.clone() }),
+                Some(OldRecords::Restamp) => return Ok(now_ms()),
+                Some(OldRecords::Expire) => {}
+                Some(OldRecords::Keep) => self.due.push((RETENTION_MS, UNLIMITED)),
+            }
+            self.limits.oldest_kept_ms = 0;
+        }
+        let refusing = self.limits.refusing(timestamp);
+        if self.created && (refusing.is_some() || self.limits.replaces_timestamps) {
+            self.lift(&LENIENT);
+            (self.limits.replaces_timestamps, self.limits.skew_ms) = (false, (i64::MAX, i64::MAX));
+        } else if let Some(config) = refusing {
+            return Err(LoadError::Limited { line, topic: self.info.name.clone(), config });
+        }
         Ok(timestamp)
     }
 
-    /// Gives a created topic the timestamp configs that were held back.
+    /// Sets configs for as long as the load takes. One that was inherited is inherited again afterwards.
+    fn lift(&mut self, lenient: &[(&'static str, &'static str)]) {
+        for (key, value) in lenient {
+            if self.restore.iter().all(|(held_back, _)| held_back != key) {
+                let own = self.configs.iter().find(|config| config.name == *key && config.own);
+                self.restore.push((key.to_string(), own.and_then(|config| config.value.clone())));
+                self.due.push((key, value));
+            }
+        }
+    }
+
+    pub fn make_way(&mut self, client: &mut Client, notes: &mut Vec<String>) -> Result<(), LoadError> {
+        if self.due.is_empty() {
+            return Ok(());
+        }
+        let changes: Vec<_> = self.due.iter().map(|(key, value)| (key.to_string(), Some(value.to_string()))).collect();
+        client.alter_configs(&self.resource(), &changes)?;
+        for (key, _) in std::mem::take(&mut self.due).into_iter().filter(|(_, value)| *value == UNLIMITED) {
+            notes.push(format!("{} now has {key}=-1, since its old records would have been deleted", self.resource()));
+        }
+        Ok(())
+    }
+
+    /// Gives a created topic the limits that were held back.
     pub fn restore(&self, client: &mut Client) -> Result<(), LoadError> {
         Ok(client.alter_configs(&self.resource(), &self.restore)?)
     }

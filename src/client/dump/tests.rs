@@ -59,7 +59,7 @@ fn a_bad_line_is_named_by_number_with_its_cause() {
         (r#"{"topic":"a","value_base64":"*"}"#, r#""value_base64" is not base64"#),
         (r#"{"topic":"a","value":1,"timestamp":"2026-01-02 03:04"}"#, "timestamp '2026-01-02 03:04' is neither"),
         (r#"{"topic":"a","group":"g"}"#, r#"a group line needs an "offset""#),
-        (r#"{"topic":"a","group":"","offset":0}"#, r#"a "group" cannot be empty"#),
+        (r#"{"topic":"a","group":"","share":true,"offset":0}"#, r#"a share "group" cannot be empty"#),
         (r#"{"topic":"a","partitions":1.5}"#, "column 30: 1.5 is not a whole number"),
         (r#"{"ottla_dump":2}"#, "this is format 2"),
     ] {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::{DumpError, Summary, VERSION};
 use crate::batch::Record;
 use crate::client::{Client, GroupKind, Partition, Position, Reader, Resource, TopicInfo};
-use crate::model::Isolation;
+use crate::model::{Isolation, inert_json};
 
 #[derive(Serialize)]
 struct TopicLine<'a> {
@@ -99,8 +99,7 @@ fn write_groups(client: &mut Client, topics: &[TopicInfo], output: &mut impl Wri
 }
 
 fn write_line(output: &mut impl Write, line: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer(&mut *output, line)?;
-    output.write_all(b"\n")
+    writeln!(output, "{}", inert_json(&serde_json::to_string(line)?))
 }
 
 /// Writes one record as a line of a dump.
@@ -137,7 +136,11 @@ fn write_field(output: &mut impl Write, opening: &[u8], bytes: Option<&[u8]>) ->
     match str::from_utf8(bytes) {
         Ok(text) => {
             output.write_all(br#"":"#)?;
-            Ok(serde_json::to_writer(output, text)?)
+            // Without a branch for each byte, since nearly all text passes.
+            if bytes.iter().fold(0, |highest, byte| highest.max(*byte)) < 0x7f {
+                return Ok(serde_json::to_writer(output, text)?);
+            }
+            output.write_all(inert_json(&serde_json::to_string(text)?).as_bytes())
         }
         Err(_) => write!(output, r#"_base64":"{}""#, STANDARD.encode(bytes)),
     }

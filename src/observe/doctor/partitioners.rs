@@ -121,16 +121,15 @@ impl Partitioners {
         writers.by_connection.values().find_map(|other| {
             let theirs = other.likely(count);
             let elsewhere = |key: &&[u8]| other.keys.get(&crc_fast::crc64_nvme(key)).filter(|it| **it != partition);
-            let example = keys.iter().find_map(|key| Some((key, elsewhere(key)?)));
+            let example = keys.iter().find_map(elsewhere);
             // A producer that fits no hash chooses partitions itself, or has not heard that the topic has grown.
             let are_proven = writer.proven(count).and(other.proven(count)).is_some();
             if own? == theirs? || !(are_proven || example.is_some()) {
                 return None;
             }
-            let example = example.map(|(key, theirs)| {
-                let key = String::from_utf8_lossy(key);
-                format!(" Key {} went to partition {partition} and to partition {theirs}.", Quoted(&key))
-            });
+            // The key is not shown, since findings reach the log and people who may not read the topic.
+            let example =
+                example.map(|theirs| format!(" One key went to partition {partition} and to partition {theirs}."));
             let opening = format!("Producers disagree about the partitions of keys in topic {}", Quoted(&topic.name));
             let finding = mismatch(&topic.name, &opening, [(writer, own?), (other, theirs?)], example);
             Some(finding.in_topic(&topic.name))

@@ -60,6 +60,12 @@ impl Sasl {
         Ok(Self { mechanisms: mechanisms.collect::<Result<_, _>>()?, users: users.clone() })
     }
 
+    pub(super) fn only_for(user: User) -> Self {
+        let plain =
+            Mechanism { name: "PLAIN".into(), method: Method::Plain(Users::from_iter([user])), max_session: None };
+        Self { mechanisms: vec![plain], users: Users::default() }
+    }
+
     pub fn mechanisms(&self) -> impl Iterator<Item = &str> {
         self.mechanisms.iter().map(|mechanism| mechanism.name.as_str())
     }

@@ -118,3 +118,32 @@ fn a_flag_that_would_narrow_a_deletion_stops_it() {
     assert_eq!(broker.client().committed(&text(&name), &topic, 0), 0);
     tool(&broker, &format!("kafka-consumer-groups --delete --group {name}"), "").ok();
 }
+
+#[test]
+fn a_pattern_reads_the_topics_that_match_it_whole_also_later_ones() {
+    let broker = Broker::start();
+    for has_group in [false, true] {
+        let name = name("orders");
+        let write = |suffix: &str| pipe(&broker, &format!("produce {name}-{suffix}"), suffix).ok();
+        let group = if has_group { format!("--group {name}") } else { String::new() };
+        _ = [write("ab"), write("a")];
+        let call = format!("kafka-console-consumer --include {name}-[ab] --from-beginning --max-messages 2 {group}");
+        let mut consumer = start_tool(&broker, &call);
+        let mut first = [0; 2];
+        std::io::Read::read_exact(consumer.stdout.as_mut().unwrap(), &mut first).unwrap();
+        write("b");
+        assert_eq!((&first, Ran::feed(consumer, b"").ok()), (b"a\n", "b\n".into()));
+    }
+}
+
+#[test]
+fn a_tool_gives_kafkas_version_and_a_groups_details_when_asked() {
+    let broker = Broker::start();
+    assert_eq!(Ran::feed(spawn(command("--version").arg0("kafka-topics")), b"").ok(), "4.4.0\n");
+    let (topic, name) = topic(&broker, 1, &[]);
+    let _member = classic_owner(&broker, &text(&name), &topic);
+    let described =
+        tool(&broker, &format!("kafka-consumer-groups --describe --group {name} --members --verbose"), "").ok();
+    let cells = Vec::from_iter(described.lines().nth(2).unwrap().split_whitespace().skip(4));
+    assert_eq!(cells, ["1", "-", &format!("{name}:0"), "-", "-"]);
+}

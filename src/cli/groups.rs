@@ -134,7 +134,7 @@ impl Described {
     }
 
     fn for_people(&self) -> String {
-        let Group { name, kind, state, assignor, members } = &self.group;
+        let Group { name, kind, state, assignor, members, .. } = &self.group;
         let assignor = if assignor.is_empty() { String::new() } else { format!(", assignor {assignor}") };
         let size = counted(members.len(), "member");
         let title = format!("{name}: {} group, {state}, {size}{assignor}, lag {}", kind.name(), self.lag);
@@ -142,7 +142,7 @@ impl Described {
         for member in members {
             member.assignment.iter().for_each(|partition| owners.entry(partition).or_default().push(&member.client_id));
         }
-        let offset_rows = self.offsets.iter().map(|Progress { partition, committed, end, lag }| {
+        let offset_rows = self.offsets.iter().map(|Progress { partition, committed, end, lag, .. }| {
             let owners = or_dash(owners.get(partition).map(|owners| owners.join(",")));
             [
                 partition.topic.clone(),
@@ -154,7 +154,7 @@ impl Described {
             ]
         });
         let member_rows = members.iter().map(|member| {
-            let Member { member_id, instance_id, client_id, host, assignment } = member.clone();
+            let Member { member_id, instance_id, client_id, host, assignment, .. } = member.clone();
             [client_id, host, member_id, or_dash(instance_id), or_dash(Some(summarise(&assignment)))]
         });
         let parts = [

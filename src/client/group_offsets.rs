@@ -25,6 +25,8 @@ pub struct Commit {
     pub metadata: String,
     /// A share group's own count, which leaves out records that were acknowledged out of order.
     pub lag: Option<i64>,
+    /// As it was read. It is never written, since it means nothing in another log.
+    pub leader_epoch: Option<i32>,
 }
 
 impl From<i64> for Commit {
@@ -40,6 +42,8 @@ pub struct Progress {
     #[serde(flatten)]
     pub partition: Partition,
     pub committed: Option<i64>,
+    #[serde(skip)]
+    pub leader_epoch: Option<i32>,
     pub end: i64,
     /// The offsets that lie ahead of the group: all of the partition's, if it has committed none.
     pub lag: i64,
@@ -62,7 +66,8 @@ impl Client {
             for entry in topic.partitions {
                 check_group(entry.error_code, &None, READ, group)?;
                 let metadata = entry.metadata.unwrap_or_default().to_string();
-                let commit = Commit { metadata, ..entry.committed_offset.into() };
+                let leader_epoch = Some(entry.committed_leader_epoch).filter(|epoch| *epoch >= 0);
+                let commit = Commit { metadata, leader_epoch, ..entry.committed_offset.into() };
                 commits.insert(Partition::new(&topic.name, entry.partition_index), commit);
             }
         }
@@ -129,6 +134,7 @@ impl Client {
                 lag: commit.and_then(|commit| commit.lag).unwrap_or(ahead),
                 partition,
                 committed,
+                leader_epoch: commit.and_then(|commit| commit.leader_epoch),
                 end: bounds.end,
             }
         });

@@ -65,6 +65,9 @@ pub struct Group {
     pub state: String,
     pub assignor: String,
     pub members: Vec<Member>,
+    /// Of a group on the consumer protocol: its own epoch, and that of its target assignment.
+    #[serde(skip)]
+    pub epochs: Option<(i32, i32)>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -74,6 +77,9 @@ pub struct Member {
     pub client_id: String,
     pub host: String,
     pub assignment: Vec<Partition>,
+    /// Of a member on the consumer protocol: its epoch, and the assignment that it is moving to.
+    #[serde(skip)]
+    pub reconciling: Option<(i32, Vec<Partition>)>,
 }
 
 impl Member {
@@ -89,12 +95,13 @@ impl Member {
             client_id: client_id.to_string(),
             host: host.to_string(),
             assignment,
+            reconciling: None,
         }
     }
 }
 
-/// A group's state, assignor and members.
-type Description = (StrBytes, StrBytes, Vec<Member>);
+/// A group's state, assignor, members and epochs.
+type Description = (StrBytes, StrBytes, Vec<Member>, Option<(i32, i32)>);
 
 impl Client {
     /// Every group, in order of name.
@@ -131,10 +138,10 @@ impl Client {
             GroupKind::Share => Self::describe_share,
             GroupKind::Streams => Self::describe_streams,
         };
-        let (state, assignor, mut members) = self.retry(|client| describe(client, &listing.name))?;
+        let (state, assignor, mut members, epochs) = self.retry(|client| describe(client, &listing.name))?;
         members.sort_by(|one, other| (&one.client_id, &one.member_id).cmp(&(&other.client_id, &other.member_id)));
         let (state, assignor) = (state.to_string(), assignor.to_string());
-        Ok(Group { name: listing.name.clone(), kind: listing.kind, state, assignor, members })
+        Ok(Group { name: listing.name.clone(), kind: listing.kind, state, assignor, members, epochs })
     }
 
     fn describe_classic(&mut self, name: &str) -> Result<Description> {
@@ -147,7 +154,7 @@ impl Client {
             let names = [member.member_id, member.client_id, member.client_host];
             Member::new(names, member.group_instance_id, assignment.unwrap_or_default())
         });
-        Ok((group.group_state, group.protocol_data, members.collect()))
+        Ok((group.group_state, group.protocol_data, members.collect(), None))
     }
 
     fn describe_consumer(&mut self, name: &str) -> Result<Description> {
@@ -155,11 +162,18 @@ impl Client {
         let group = only(self.call_coordinator(name, &request)?.groups, "ConsumerGroupDescribe")?;
         check_group(group.error_code, &group.error_message, "describe", name)?;
         let members = group.members.into_iter().map(|member| {
-            let topics = member.assignment.topic_partitions.iter();
-            let assignment = topics.flat_map(|topic| spread(&topic.topic_name, &topic.partitions)).collect();
-            Member::new([member.member_id, member.client_id, member.client_host], member.instance_id, assignment)
+            let [assignment, target] = [member.assignment, member.target_assignment].map(|assignment| {
+                let topics = assignment.topic_partitions.iter();
+                topics.flat_map(|topic| spread(&topic.topic_name, &topic.partitions)).collect()
+            });
+            let names = [member.member_id, member.client_id, member.client_host];
+            Member {
+                reconciling: Some((member.member_epoch, target)),
+                ..Member::new(names, member.instance_id, assignment)
+            }
         });
-        Ok((group.group_state, group.assignor_name, members.collect()))
+        let epochs = Some((group.group_epoch, group.assignment_epoch));
+        Ok((group.group_state, group.assignor_name, members.collect(), epochs))
     }
 
     fn describe_share(&mut self, name: &str) -> Result<Description> {
@@ -171,7 +185,7 @@ impl Client {
             let assignment = topics.flat_map(|topic| spread(&topic.topic_name, &topic.partitions)).collect();
             Member::new([member.member_id, member.client_id, member.client_host], None, assignment)
         });
-        Ok((group.group_state, group.assignor_name, members.collect()))
+        Ok((group.group_state, group.assignor_name, members.collect(), None))
     }
 
     fn describe_streams(&mut self, name: &str) -> Result<Description> {
@@ -184,7 +198,7 @@ impl Client {
             let assignment = tasks.flat_map(|tasks| task_inputs(tasks, &subtopologies)).collect();
             Member::new([member.member_id, member.client_id, member.client_host], member.instance_id, assignment)
         });
-        Ok((group.group_state, group.assignor_name.unwrap_or_default(), members.collect()))
+        Ok((group.group_state, group.assignor_name.unwrap_or_default(), members.collect(), None))
     }
 
     pub fn delete_group(&mut self, name: &str) -> Result<()> {

@@ -33,7 +33,6 @@ pub struct Membership {
     /// Its own, since a join may wait far longer than any other request.
     client: Client,
     group: String,
-    topic: String,
     member_id: StrBytes,
     generation: i32,
     /// What it divided, if it leads. It is the leader who must notice new partitions.
@@ -42,11 +41,10 @@ pub struct Membership {
 }
 
 impl Membership {
-    pub fn new(client: &Client, group: &str, topic: &str) -> Result<Self> {
+    pub fn new(client: &Client, group: &str) -> Result<Self> {
         Ok(Self {
             client: client.another(REBALANCE_TIMEOUT + Duration::from_secs(5))?,
             group: group.into(),
-            topic: topic.into(),
             member_id: StrBytes::default(),
             generation: -1,
             divided: BTreeMap::new(),
@@ -55,11 +53,12 @@ impl Membership {
     }
 
     /// Takes part in a rebalance, and gives the partitions that it ends with.
-    pub fn join(&mut self) -> Result<Vec<Partition>> {
+    pub fn join(&mut self, topics: &BTreeSet<String>) -> Result<Vec<Partition>> {
         let mut subscription = Vec::new();
         subscription.put_i16(EMBEDDED_VERSION);
-        let topics = ConsumerProtocolSubscription::default().with_topics(vec![text(&self.topic)]);
-        topics.encode(&mut subscription, EMBEDDED_VERSION).expect("the broker has taken the topic's name");
+        let topics =
+            ConsumerProtocolSubscription::default().with_topics(topics.iter().map(|topic| text(topic)).collect());
+        topics.encode(&mut subscription, EMBEDDED_VERSION).expect("the broker has taken the topics' names");
         let offer =
             |name| JoinGroupRequestProtocol::default().with_name(text(name)).with_metadata(subscription.clone().into());
         let mut join = JoinGroupRequest::default()

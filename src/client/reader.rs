@@ -57,6 +57,11 @@ impl Reader {
         Self { isolation, remaining, last_served: None, ahead: Vec::new(), busy: true, passed: 0, missed: 0 }
     }
 
+    /// Follows these partitions too.
+    pub fn follow(&mut self, starts: Offsets) {
+        self.remaining.extend(starts.into_iter().map(|(partition, start)| (partition, start..i64::MAX)));
+    }
+
     /// Takes the replies that were asked for ahead off their connections, for a client that goes on to other work.
     pub fn close(self, client: &mut Client) {
         self.ahead.into_iter().for_each(|ticket| _ = client.receive(ticket));

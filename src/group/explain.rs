@@ -49,7 +49,7 @@ pub struct Trigger {
     pub is_in_doubt: bool,
     /// The topic that `detail` names.
     #[serde(skip)]
-    topic: Option<Id>,
+    pub topic: Option<Id>,
     pub client_id: Option<Id>,
     pub member_id: Option<Id>,
     pub instance_id: Option<Id>,

@@ -5,14 +5,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use clap::Args;
+use regex::Regex;
 
 use super::interruption::Interruption;
+use super::subscription::{Subscription, pattern};
 use super::{Broker, Format};
 use crate::batch::{NO_TIMESTAMP, Record};
 use crate::cli::consume::write_bytes;
 use crate::cli::output::{bulk, note};
 use crate::cli::values::position;
-use crate::client::{Client, Commits, Config, GroupKind, Membership, Offsets, Partition, Position, Reader, Resource};
+use crate::client::{Client, Commits, GroupKind, Membership, Offsets, Partition, Position, Reader};
 use crate::model::Isolation;
 
 const PAUSE_WITHOUT_PARTITIONS: Duration = Duration::from_millis(100);
@@ -21,8 +23,11 @@ const STRINGS: [&str; 1] = ["org.apache.kafka.common.serialization.StringDeseria
 #[derive(Args)]
 #[command(args_override_self = true)]
 pub struct ConsoleConsumer {
-    #[arg(long)]
-    topic: String,
+    #[arg(long, required_unless_present = "include")]
+    topic: Option<String>,
+    /// Read every topic whose whole name matches, also those that are created later
+    #[arg(long, alias = "whitelist", value_name = "REGEX", conflicts_with_all = ["topic", "partition"], value_parser = pattern)]
+    include: Option<Regex>,
     #[arg(long)]
     from_beginning: bool,
     #[arg(long, value_name = "N")]
@@ -55,7 +60,6 @@ pub struct ConsoleConsumer {
 struct Layout {
     /// Timestamp, partition, offset, headers, key and value, in the order of printing.
     shown: [bool; 6],
-    timestamp_type: String,
     between_fields: String,
     between_headers: String,
     line_end: String,
@@ -65,7 +69,7 @@ struct Layout {
 
 impl ConsoleConsumer {
     pub fn run(self) -> Result<()> {
-        let mut layout = Layout::read(Format::new(&self.formatter_property))?;
+        let layout = Layout::read(Format::new(&self.formatter_property))?;
         let (mut client, properties) = self.broker.open()?;
         let property = |key| properties.get(key).map(String::as_str);
         let isolation = match self.isolation_level.as_deref().or(property("isolation.level")) {
@@ -76,11 +80,15 @@ impl ConsoleConsumer {
         let from = self.offset.unwrap_or(if from_start { Position::Start } else { Position::End });
         let group = self.group.as_deref().or(property("group.id")).filter(|_| self.partition.is_none());
 
-        let partitions = client.topic_for_writing(&self.topic)?.select(self.partition.as_slice())?;
-        let configs = client.configs(&Resource::Topic(self.topic.clone())).unwrap_or_default();
-        layout.timestamp_type = Config::value_in(&configs, "message.timestamp.type").unwrap_or("CreateTime").into();
+        let mut subscription = Subscription::new(self.include.clone());
+        let mut partitions = subscription.search(&mut client)?;
+        if let Some(topic) = &self.topic {
+            partitions = client.topic_for_writing(topic)?.select(self.partition.as_slice())?;
+            subscription.add(&mut client, topic);
+        }
         let mut printer = Printer {
             layout,
+            subscription,
             output: bulk()?,
             count: 0,
             limit: self.max_messages.unwrap_or(u64::MAX),
@@ -93,18 +101,24 @@ impl ConsoleConsumer {
                 let mut reader = Reader::new(client.offsets(&partitions, from, isolation)?, None, isolation);
                 while !printer.is_finished() {
                     printer.print_more(&mut client, &mut reader)?;
+                    let found = printer.subscription.search(&mut client)?;
+                    if !found.is_empty() {
+                        reader.follow(client.offsets(&found, from, isolation)?);
+                    }
                 }
             }
             Some(group) => {
                 let commits = !property("enable.auto.commit").is_some_and(|it| it.trim().eq_ignore_ascii_case("false"));
-                let mut membership = Membership::new(&client, group, &self.topic)?;
+                let mut membership = Membership::new(&client, group)?;
                 while !printer.is_finished() {
-                    let starts = resume(&mut client, group, &membership.join()?, from, isolation)?;
+                    let owned = membership.join(&printer.subscription.topics())?;
+                    let starts = resume(&mut client, group, &owned, from, isolation)?;
                     let mut reached =
                         starts.iter().map(|(partition, start)| (partition.clone(), (*start).into())).collect();
                     let mut reader = Reader::new(starts, None, isolation);
                     while membership.carry_on(&if commits { reached } else { Commits::new() })?
                         && !printer.is_finished()
+                        && printer.subscription.search(&mut client)?.is_empty()
                     {
                         reached = printer.print_more(&mut client, &mut reader)?;
                     }
@@ -134,6 +148,7 @@ fn resume(
 
 struct Printer {
     layout: Layout,
+    subscription: Subscription,
     output: BufWriter<File>,
     count: u64,
     limit: u64,
@@ -154,7 +169,7 @@ impl Printer {
         }
         let mut reached = Commits::new();
         _ = reader.poll(client, |partition, record| {
-            self.layout.write(&mut self.output, partition, record)?;
+            self.layout.write(&mut self.output, &self.subscription, partition, record)?;
             match reached.get_mut(partition) {
                 Some(commit) => commit.offset = record.offset + 1,
                 None => _ = reached.insert(partition.clone(), (record.offset + 1).into()),
@@ -180,7 +195,6 @@ impl Layout {
         let fields = ["timestamp", "partition", "offset", "headers", "key", "value"];
         let layout = Self {
             shown: fields.map(|field| format.flag(&format!("print.{field}"), field == "value")),
-            timestamp_type: String::new(),
             between_fields: format.text("key.separator", "\t"),
             between_headers: format.text("headers.separator", ","),
             line_end: format.text("line.separator", "\n"),
@@ -190,12 +204,18 @@ impl Layout {
         format.finish().map(|()| layout)
     }
 
-    fn write(&self, output: &mut impl Write, partition: &Partition, record: Record<'_>) -> io::Result<()> {
+    fn write(
+        &self,
+        output: &mut impl Write,
+        topics: &Subscription,
+        partition: &Partition,
+        record: Record<'_>,
+    ) -> io::Result<()> {
         let mut fields = (0..self.shown.len()).filter(|field| self.shown[*field]).peekable();
         while let Some(field) = fields.next() {
             match field {
                 0 if record.timestamp == NO_TIMESTAMP => write!(output, "NO_TIMESTAMP"),
-                0 => write!(output, "{}:{}", self.timestamp_type, record.timestamp),
+                0 => write!(output, "{}:{}", topics.timestamp_type(&partition.topic), record.timestamp),
                 1 => write!(output, "Partition:{}", partition.index),
                 2 => write!(output, "Offset:{}", record.offset),
                 3 => self.write_headers(output, record),

@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use anyhow::{Context, Result, bail};
 use clap::{ArgGroup, Args};
 use jiff::tz::TimeZone;
@@ -7,6 +9,39 @@ use crate::cli::groups::{Destination, reset};
 use crate::cli::output::{join, note, or_dash, print, printable};
 use crate::cli::values::{duration, time_ms};
 use crate::client::{Client, ClientError, Group, GroupKind, GroupListing, Member, Partition, Position, now_ms};
+
+const OFFSETS: [(&str, usize); 10] = [
+    ("GROUP", 15),
+    ("TOPIC", 15),
+    ("PARTITION", 10),
+    ("LEADER-EPOCH", 15),
+    ("CURRENT-OFFSET", 15),
+    ("LOG-END-OFFSET", 15),
+    ("LAG", 15),
+    ("CONSUMER-ID", 15),
+    ("HOST", 15),
+    ("CLIENT-ID", 0),
+];
+const MEMBERS: [(&str, usize); 9] = [
+    ("GROUP", 15),
+    ("CONSUMER-ID", 15),
+    ("HOST", 15),
+    ("CLIENT-ID", 15),
+    ("#PARTITIONS", 15),
+    ("CURRENT-EPOCH", 15),
+    ("CURRENT-ASSIGNMENT", 20),
+    ("TARGET-EPOCH", 15),
+    ("TARGET-ASSIGNMENT", 20),
+];
+const STATE: [(&str, usize); 7] = [
+    ("GROUP", 15),
+    ("COORDINATOR (ID)", 25),
+    ("ASSIGNMENT-STRATEGY", 20),
+    ("STATE", 20),
+    ("GROUP-EPOCH", 15),
+    ("TARGET-ASSIGNMENT-EPOCH", 25),
+    ("#MEMBERS", 0),
+];
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("action").required(true), group = ArgGroup::new("which").required(false))]
@@ -30,6 +65,8 @@ pub struct ConsumerGroups {
     members: bool,
     #[arg(long, group = "view")]
     state: bool,
+    #[arg(long)]
+    verbose: bool,
     /// TOPIC or TOPIC:0,1
     #[arg(long, group = "scope")]
     topic: Vec<String>,
@@ -98,35 +135,45 @@ impl ConsumerGroups {
             note(format_args!("\nConsumer group '{}' has no active members.", printable(name)));
         }
         let who = |member: &Member| [member.member_id.clone(), member.host.clone(), member.client_id.clone()];
+        let (epoch, target_epoch) = group.epochs.unzip();
         if self.state {
             let (node, address) = client.coordinator_node(name)?;
             let Group { name, assignor, state, members, .. } = group;
+            let (coordinator, count) = (format!("{address}  ({node})"), members.len().to_string());
             let row =
-                vec![name, format!("{address}  ({node})"), or_dash(Some(assignor)), state, members.len().to_string()];
-            let titles =
-                [("GROUP", 15), ("COORDINATOR (ID)", 25), ("ASSIGNMENT-STRATEGY", 20), ("STATE", 20), ("#MEMBERS", 0)];
-            return Ok(columns(&titles, vec![row]));
+                vec![name, coordinator, or_dash(Some(assignor)), state, or_dash(epoch), or_dash(target_epoch), count];
+            return Ok(self.table(&STATE, 4..6, vec![row]));
         }
         if self.members {
-            let row =
-                |member: &Member| [&[name.into()][..], &who(member), &[member.assignment.len().to_string()]].concat();
-            let titles = [("GROUP", 15), ("CONSUMER-ID", 15), ("HOST", 15), ("CLIENT-ID", 15), ("#PARTITIONS", 15)];
-            return Ok(columns(&titles, group.members.iter().map(row).collect()));
+            let row = |member: &Member| {
+                let (epoch, target) = member.reconciling.clone().unzip();
+                let (count, current) = (member.assignment.len().to_string(), assignment(member.assignment.clone()));
+                let detail =
+                    [count, or_dash(epoch), current, or_dash(target_epoch), assignment(target.unwrap_or_default())];
+                [&[name.into()][..], &who(member), &detail].concat()
+            };
+            return Ok(self.table(&MEMBERS, 5..9, group.members.iter().map(row).collect()));
         }
         let rows = client.progress(&group)?.into_iter().map(|progress| {
             let owner =
                 group.members.iter().find(|member| member.assignment.binary_search(&progress.partition).is_ok());
             let (end, lag) =
                 (progress.end.to_string(), or_dash(progress.committed.map(|offset| progress.end - offset)));
-            let Partition { topic, index } = progress.partition;
-            let place = [name.into(), topic, index.to_string(), or_dash(progress.committed), end, lag];
+            let (Partition { topic, index }, epoch) = (progress.partition, or_dash(progress.leader_epoch));
+            let place = [name.into(), topic, index.to_string(), epoch, or_dash(progress.committed), end, lag];
             [&place[..], &owner.map_or(["-"; 3].map(String::from), who)].concat()
         });
-        let place = [("GROUP", 15), ("TOPIC", 15), ("PARTITION", 10), ("CURRENT-OFFSET", 15), ("LOG-END-OFFSET", 15)];
-        Ok(columns(
-            &[&place[..], &[("LAG", 15), ("CONSUMER-ID", 15), ("HOST", 15), ("CLIENT-ID", 0)]].concat(),
-            rows.collect(),
-        ))
+        Ok(self.table(&OFFSETS, 3..4, rows.collect()))
+    }
+
+    /// The columns in `verbose` are shown only with that flag.
+    fn table(&self, titles: &[(&str, usize)], verbose: Range<usize>, mut rows: Vec<Vec<String>>) -> String {
+        let mut titles = titles.to_vec();
+        if !self.verbose {
+            rows.iter_mut().for_each(|row| _ = row.drain(verbose.clone()));
+            titles.drain(verbose);
+        }
+        columns(&titles, rows)
     }
 
     fn reset(&self, client: &mut Client, name: &str) -> Result<String> {
@@ -153,6 +200,14 @@ impl ConsumerGroups {
         let position = time.map(Position::Time).or(self.to_offset.map(Position::Offset)).unwrap_or(end);
         Ok(self.shift_by.map_or(Destination::To(position), Destination::ShiftBy))
     }
+}
+
+/// As in `orders:0,1;refunds:0`.
+fn assignment(mut partitions: Vec<Partition>) -> String {
+    partitions.sort();
+    let topics = partitions.chunk_by(|one, other| one.topic == other.topic);
+    let topics = topics.map(|same| format!("{}:{}", same[0].topic, join(same.iter().map(|it| it.index), ",")));
+    or_dash(Some(join(topics, ";")))
 }
 
 /// Lays out a table as Kafka's tool does: each column has a least width, and 0 means that it is not padded.

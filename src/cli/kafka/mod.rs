@@ -11,6 +11,7 @@ mod consumer_groups;
 mod entities;
 mod interruption;
 mod quotas;
+mod subscription;
 mod topics;
 
 use std::collections::BTreeMap;
@@ -21,9 +22,13 @@ use anyhow::{Result, bail};
 use clap::{Args, Parser};
 
 use super::connect::{Address, Connect, parse_address};
+use super::output::print;
 use super::values::key_value;
 use crate::client::{Client, Properties};
 use crate::model::Quoted;
+
+/// That of the tools whose flags and output these follow.
+const KAFKA_VERSION: &str = "4.4.0";
 
 #[derive(Parser)]
 #[command(multicall = true)]
@@ -49,6 +54,8 @@ pub enum Tool {
     /// Show the cluster's id
     #[command(name = "kafka-cluster", subcommand)]
     Cluster(cluster::Cluster),
+    #[command(skip)]
+    Version,
 }
 
 impl Tool {
@@ -56,7 +63,10 @@ impl Tool {
     pub fn invoked() -> Option<Self> {
         let program = std::env::args_os().next()?;
         let name = Path::new(&program).file_stem()?.to_str()?;
-        <Self as clap::Subcommand>::has_subcommand(name).then(Self::parse)
+        <Self as clap::Subcommand>::has_subcommand(name).then(|| {
+            // Scripts ask this to choose their flags, and read Kafka's version from a line that holds nothing else.
+            if std::env::args_os().any(|argument| argument == "--version") { Self::Version } else { Self::parse() }
+        })
     }
 
     pub fn run(self) -> Result<()> {
@@ -68,6 +78,7 @@ impl Tool {
             Self::ConsumerGroups(tool) => tool.run(),
             Self::BrokerApiVersions(broker) => cluster::api_versions(&mut broker.client()?),
             Self::Cluster(tool) => tool.run(),
+            Self::Version => print(KAFKA_VERSION),
         }
     }
 }

@@ -1,8 +1,7 @@
 use anyhow::{Context, Result, bail};
 use clap::{ArgGroup, Args, value_parser};
-use regex::Regex;
 
-use super::Broker;
+use super::{Broker, subscription};
 use crate::cli::output::{join, print, printable};
 use crate::cli::topics::create;
 use crate::cli::values::key_value;
@@ -62,7 +61,7 @@ impl Topics {
     fn for_matches(&self, client: &mut Client) -> Result<()> {
         let typed = self.topic.as_deref().unwrap_or(".*");
         let pattern = typed.replace(',', "|").replace(' ', "");
-        let pattern = Regex::new(&format!("^(?:{})$", pattern.trim_matches(['"', '\''])));
+        let pattern = subscription::pattern(pattern.trim_matches(['"', '\'']));
         let pattern = pattern.context("--topic is not a regular expression")?;
         let mut topics = client.all_topics()?;
         topics.retain(|topic| pattern.is_match(&topic.name) && !(topic.internal && self.exclude_internal));

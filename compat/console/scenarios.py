@@ -12,8 +12,6 @@ PATIENCE_S = 300
 
 
 def play(program: str, run: Run, flags: list[str], arguments: list[str]) -> None:
-    if run.on_kafka:
-        return
     command = builds.python(HERE / "requirements.txt", HERE / program)
     broker = run.broker(flags=flags)
     run.start(program, [*command, broker.address, broker.console, *arguments]).finish(PATIENCE_S)
@@ -30,6 +28,6 @@ def tour(run: Run) -> None:
 
 
 SCENARIOS = [
-    Scenario("console-tour", tour),
-    Scenario("doctor", partial(play, "patients.py", flags=["--set=group.min.session.timeout.ms=1000"], arguments=[])),
+    Scenario("console-tour", tour, ottla_only=True),
+    Scenario("doctor", partial(play, "patients.py", flags=["--set=group.min.session.timeout.ms=1000"], arguments=[]), ottla_only=True),
 ]

@@ -167,8 +167,6 @@ def sasl(run: Run) -> None:
 
 def printed_settings(run: Run) -> None:
     """The settings that `ottla --tls --user` prints are all that a client needs."""
-    if run.on_kafka:
-        return
     clients, broker = Clients(run), run.broker(flags=["--tls", "--user=ann:secret", f"--topic={TOPIC}"])
     broker.process.expect("  sasl.password")
     lines = [line.text.replace("NAME", "ann").replace("PASSWORD", "secret") for line in broker.process.lines]
@@ -184,5 +182,5 @@ SCENARIOS = [
     Scenario("mutual-tls", mutual_tls),
     Scenario("command-line-stores", command_line_stores, ottla_only=True),
     Scenario("sasl", sasl),
-    Scenario("printed-settings", printed_settings),
+    Scenario("printed-settings", printed_settings, ottla_only=True),
 ]

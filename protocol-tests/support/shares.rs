@@ -224,8 +224,13 @@ impl Client {
     }
 
     pub fn alter_share_offset(&mut self, group: &GroupId, topic: &Topic, offset: i64) -> Result<(), ResponseError> {
-        let reply = self.call(0, &alter_share_offset_request(group, topic, offset));
-        status(reply.error_code).and_then(|()| status(reply.responses[0].partitions[0].error_code))
+        let (exists, mut outcome) = (self.list_offset(topic, 0, LATEST).is_ok(), Ok(()));
+        self.settle("the coordinator knows a topic that exists", |client| {
+            let reply = client.call(0, &alter_share_offset_request(group, topic, offset));
+            outcome = status(reply.error_code).and_then(|()| status(reply.responses[0].partitions[0].error_code));
+            !exists || outcome != Err(UnknownTopicOrPartition)
+        });
+        outcome
     }
 
     pub fn delete_share_offsets(&mut self, group: &GroupId, topic: &Topic) -> Result<(), ResponseError> {

@@ -29,5 +29,9 @@ def tour(run: Run) -> None:
 
 SCENARIOS = [
     Scenario("console-tour", tour, ottla_only=True),
-    Scenario("doctor", partial(play, "patients.py", flags=["--set=group.min.session.timeout.ms=1000"], arguments=[]), ottla_only=True),
+    Scenario(
+        "doctor",
+        partial(play, "patients.py", flags=["--set=group.min.session.timeout.ms=1000"], arguments=[]),
+        ottla_only=True,
+    ),
 ]

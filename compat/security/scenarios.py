@@ -19,6 +19,12 @@ AUTHORIZER = {
     "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
     "super.users": "User:ANONYMOUS",
 }
+LOGIN_MODULES = {
+    "PLAIN": 'plain.PlainLoginModule required user_ann="secret" user_bo="secret";',
+    "SCRAM-SHA-256": "scram.ScramLoginModule required;",
+    "SCRAM-SHA-512": "scram.ScramLoginModule required;",
+    "OAUTHBEARER": 'oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";',
+}
 SESSION_MS = 3000
 
 Settings = Mapping[str, object]
@@ -121,17 +127,16 @@ def command_line_stores(run: Run) -> None:
         check_equal(call(f"doctor -F {file}"), "No findings.\n", "the doctor's report")
 
 
+def sasl_settings(listener: str) -> dict[str, str]:
+    """Turns every mechanism on."""
+    jaas = {f"{name.lower()}.sasl.jaas.config": f"{MODULES}.{module}" for name, module in LOGIN_MODULES.items()}
+    return {"sasl.enabled.mechanisms": ",".join(LOGIN_MODULES), **of_listener(listener, jaas)}
+
+
 def sasl(run: Run) -> None:
     folder, clients = stores.folder(), Clients(run)
-    modules = {
-        "PLAIN": 'plain.PlainLoginModule required user_ann="secret" user_bo="secret";',
-        "SCRAM-SHA-256": "scram.ScramLoginModule required;",
-        "SCRAM-SHA-512": "scram.ScramLoginModule required;",
-        "OAUTHBEARER": 'oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";',
-    }
-    jaas = {f"{name.lower()}.sasl.jaas.config": f"{MODULES}.{module}" for name, module in modules.items()}
-    settings = {"sasl.enabled.mechanisms": ",".join(modules), **of_listener("CLEAR", jaas)}
-    settings |= of_listener("SEALED", jaas | stores.listeners(folder)["PKCS12"])
+    settings = sasl_settings("CLEAR") | sasl_settings("SEALED")
+    settings |= of_listener("SEALED", stores.listeners(folder)["PKCS12"])
     settings |= of_listener("CLEAR", {"scram-sha-512.connections.max.reauth.ms": str(SESSION_MS)})
     broker, addresses, tools = start(run, {"CLEAR": "SASL_PLAINTEXT", "SEALED": "SASL_SSL"}, settings)
     for mechanism in ("SCRAM-SHA-256", "SCRAM-SHA-512"):
@@ -142,7 +147,7 @@ def sasl(run: Run) -> None:
     check("SCRAM-SHA-512=iterations=4096" in described and "producer_byte_rate=1" in described, described)
 
     clear: tuple[Settings, Settings] = ({"security.protocol": "SASL_PLAINTEXT"},) * 2
-    for mechanism in modules:
+    for mechanism in LOGIN_MODULES:
         clients.expect("served", addresses["CLEAR"], logging_in(clear, mechanism, "ann", "secret"))
         clients.expect(
             "served", addresses["SEALED"], logging_in(over_tls(folder, "SASL_SSL"), mechanism, "ann", "secret")

@@ -89,7 +89,9 @@ fn a_token_lasts_until_it_expires_and_a_bad_one_is_refused_in_two_steps() {
     let mut client = broker.client_of("SECURE");
     let challenge = client.handshake("OAUTHBEARER").authenticate(&token_message("ann", -HOUR_MS)).unwrap();
     assert_eq!(challenge.auth_bytes, r#"{"status":"invalid_token"}"#);
-    assert_eq!(client.authenticate("\x01").err(), Some(SaslAuthenticationFailed));
+    let refusal = client.call(2, &SaslAuthenticateRequest::default().with_auth_bytes("\x01".into()));
+    assert_eq!(status(refusal.error_code), Err(SaslAuthenticationFailed));
+    assert!(refusal.error_message.unwrap().contains("invalid_token"));
     client.expect_closed();
 }
 

@@ -20,7 +20,7 @@ pub enum SaslError {
     Malformed,
     #[error("authentication failed: {0}")]
     Scram(#[from] ScramError),
-    #[error("authentication failed: the token is refused, as {0}")]
+    #[error("authentication failed: the token is refused (invalid_token), as {0}")]
     Token(&'static str),
     #[error("authentication failed: a connection cannot change its user or its mechanism")]
     Changed,

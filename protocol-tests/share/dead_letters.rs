@@ -71,3 +71,25 @@ fn a_topic_that_is_not_meant_for_dead_letters_gets_none_and_the_record_is_still_
         broker.expect_log(&["without a dead letter", &topic.name]);
     }
 }
+
+#[test]
+fn a_record_that_cannot_be_read_any_more_gets_one_letter_without_a_copy() {
+    let mut broker = Broker::ottla(&[]);
+    let mut client = broker.client();
+    let letters = dead_letter_topic(&mut client);
+    let configs = [(TOPIC_NAME, letters.name.as_str()), ("errors.deadletterqueue.copy.record.enable", "true")];
+    let mut member = holding(&broker, 1, &configs);
+    let segment = format!("topics/{}/0/00000000000000000000.log", member.topic.id.simple());
+    let segment = broker.process().data_dir().join(segment);
+    member.produce(1);
+    member.acquire();
+    let mut bytes = std::fs::read(&segment).unwrap();
+    *bytes.last_mut().unwrap() ^= 1;
+    std::fs::write(segment, bytes).unwrap();
+
+    member.acknowledge(&[(0..=1, &[REJECT])]).unwrap();
+    wait_until("both are finished", || client.share_progress(&member.group, &member.topic).0 == 2);
+    let written = batches(&client.fetch(&letters, 0, 0)).into_iter().flat_map(|batch| batch.records);
+    assert_eq!(Vec::from_iter(written.map(|letter| letter.value)), [Some("0".into()), None]);
+    broker.process().kill();
+}

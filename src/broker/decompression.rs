@@ -5,6 +5,7 @@
 use tokio::sync::Semaphore;
 use tokio::task::{block_in_place, coop};
 
+use super::lock::Lock;
 use crate::batch::MAX_DECOMPRESSED_BYTES;
 
 /// Within both of these, a batch takes about a millisecond at most, and is checked on its connection's thread.
@@ -14,6 +15,10 @@ const QUICK_ROOM_BYTES: usize = 1 << 20;
 const ROOMS_BYTES: [usize; 2] = [4 << 20, 16 << 20];
 const POOL_BYTES: usize = 32 << 20;
 const LIKELY_RATIO: usize = 4;
+
+/// Held while a lookup or a dead letter decompresses a stored batch, which may be of the largest size. It comes before
+/// any partition's lock.
+pub static STORED_BATCH: Lock<()> = Lock::new(());
 
 pub struct Decompression {
     pool: Semaphore,

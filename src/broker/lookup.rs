@@ -1,6 +1,6 @@
 //! Asking a partition about its offsets, size and producers.
 
-use super::lock::Lock;
+use super::decompression::STORED_BATCH;
 use super::{LiveTopic, PartitionError};
 use crate::batch::NO_TIMESTAMP;
 use crate::model::Isolation;
@@ -15,9 +15,6 @@ pub enum OffsetQuery {
     /// An offset in tiered storage, where Ottla keeps nothing.
     Tiered,
 }
-
-/// A lookup by time may decompress a batch of the largest size, so one runs at a time.
-static TIME_LOOKUP: Lock<()> = Lock::new(());
 
 impl LiveTopic {
     pub fn offsets(&self, partition: i32) -> Result<Offsets, PartitionError> {
@@ -40,7 +37,9 @@ impl LiveTopic {
         isolation: Isolation,
     ) -> Result<Option<(TimedOffset, i32)>, PartitionError> {
         let untimed = |offset| TimedOffset { offset, timestamp: NO_TIMESTAMP };
-        let _turn = matches!(query, OffsetQuery::MaxTimestamp | OffsetQuery::AtOrAfter(_)).then(|| TIME_LOOKUP.lock());
+        let is_by_time = matches!(query, OffsetQuery::MaxTimestamp | OffsetQuery::AtOrAfter(_));
+        // The partition is opened first, so that nobody waits for its recovery.
+        let _turn = is_by_time.then(|| self.offsets(index)).transpose()?.map(|_| STORED_BATCH.lock());
         self.partition(index)?.with(|partition| {
             let found = match query {
                 OffsetQuery::Earliest => Some(untimed(partition.offsets().log_start)),

@@ -3,8 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::task::block_in_place;
+
 use super::policy;
-use crate::batch::{Batch, Builder, Codec, Record, RecordHeaders};
+use crate::batch::{Batch, Builder, Codec, MAX_DECOMPRESSED_BYTES, Record, RecordHeaders};
+use crate::broker::decompression::STORED_BATCH;
 use crate::broker::partitions::PartitionCell;
 use crate::broker::{Broker, LiveTopic, PartitionError, ProduceError, TopicRef, clock};
 use crate::config::GroupConfig;
@@ -42,14 +45,18 @@ impl Broker {
         letters: Vec<DeadLetter>,
         config: Arc<GroupConfig>,
     ) {
-        while let Err(error) = self.write_dead_letters(&key, &letters, &config).await {
+        let (mut unwritten, mut has_warned) = (&letters[..], false);
+        while let Err(error) = self.write_dead_letters(&key, &mut unwritten, &config).await {
             let (share, topic) = (self.describe_share(&key), Quoted(&config.errors_deadletterqueue_topic_name));
             if !matches!(&error, Undeliverable::Refused(error) if error.storage_failure().is_some()) {
-                let (count, first) = (letters.len(), letters[0].offset);
+                let first = letters[0].offset;
                 tracing::warn!(
-                    "{share}: dropped {count} from offset {first} without a dead letter in {topic}: {error}"
+                    "{share}: dropped records from offset {first} on without a dead letter in {topic}: {error}"
                 );
                 break;
+            }
+            if !std::mem::replace(&mut has_warned, true) {
+                tracing::warn!("{share}: its dead letters wait until {topic} can be written: {error}");
             }
             tokio::time::sleep(RETRY_DELAY).await;
         }
@@ -60,32 +67,42 @@ impl Broker {
         }
     }
 
+    /// Takes those that are dealt with off `unwritten`, so that another try repeats none.
     async fn write_dead_letters(
         self: &Arc<Self>,
         key: &SharePartition,
-        letters: &[DeadLetter],
+        unwritten: &mut &[DeadLetter],
         config: &GroupConfig,
     ) -> Result<(), Undeliverable> {
         let topic = self.dead_letter_topic(&config.errors_deadletterqueue_topic_name).await?;
         let source = self.topic(&TopicRef::Id(key.partition.topic))?;
-        let mut originals = Originals { cell: source.partition(key.partition.partition)?, batch: None };
-        let partition = key.partition.partition % topic.spec.partition_count;
+        let cell = source.partition(key.partition.partition)?;
+        let destination = self.destination(&topic, key.partition.partition % topic.spec.partition_count)?;
 
-        let mut written = Vec::new();
-        let mut refusal = None;
-        for letter in letters {
-            let copy = config.errors_deadletterqueue_copy_record_enable.then(|| originals.batch_with(letter.offset));
-            let batch = compose(&source, key, letter, copy.transpose()?.flatten())?;
-            // One letter that the topic refuses, for its size perhaps, should not cost the others their place.
-            match self.produce_within(self.destination(&topic, partition)?, batch, crate::batch::MAX_DECOMPRESSED_BYTES)
-            {
-                Ok(write) => written.push(write),
-                Err(error) if error.storage_failure().is_some() => return Err(error.into()),
-                Err(error) => refusal = Some(error),
+        let writes = block_in_place(|| {
+            let (_turn, mut originals, mut writes) = (STORED_BATCH.lock(), Originals { cell, batch: None }, Vec::new());
+            for letter in unwritten.iter() {
+                // If the record cannot be read, the letter still says which it was.
+                let copy =
+                    config.errors_deadletterqueue_copy_record_enable.then(|| originals.batch_with(letter.offset));
+                let batch = compose(&source, key, letter, copy.and_then(Result::ok).flatten());
+                let write = batch.and_then(|batch| self.produce_within(destination, batch, MAX_DECOMPRESSED_BYTES));
+                let has_disk_failed = write.as_ref().is_err_and(|error| error.storage_failure().is_some());
+                writes.push(write);
+                if has_disk_failed {
+                    break;
+                }
             }
-        }
-        for write in written {
-            self.acknowledge(write).await?;
+            writes
+        });
+        let mut refusal = None;
+        for write in writes {
+            match async { self.acknowledge(write?).await }.await {
+                Err(error) if error.storage_failure().is_some() => return Err(error.into()),
+                // One letter that the topic refuses, for its size perhaps, should not cost the others their place.
+                outcome => refusal = outcome.err().or(refusal),
+            }
+            *unwritten = &unwritten[1..];
         }
         refusal.map_or(Ok(()), |error| Err(error.into()))
     }

@@ -183,7 +183,9 @@ impl Broker {
     fn remove_in_turn(self: &Arc<Self>, remove: impl FnOnce(&Self) + Send + 'static) {
         let broker = Arc::clone(self);
         tokio::spawn(async move {
-            if let Ok(_turn) = broker.removal_turn.acquire().await {
+            if let Ok(_turn) = broker.removal_turn.acquire().await
+                && !broker.closed.initialized()
+            {
                 tokio::task::block_in_place(|| remove(&broker));
             }
         });

@@ -185,9 +185,9 @@ impl Broker {
         self.syncer.finished(self.syncer.last_requested()).await;
         let _last_turn = self.removal_turn.acquire().await;
         self.removal_turn.close();
-        let topics = self.topics();
         // A partition that cannot be closed must not keep the others from it.
         tokio::task::block_in_place(|| {
+            let (_no_restore, topics) = (self.rig.swapping.lock(), self.topics());
             let open = topics.iter().flat_map(|topic| &topic.partitions).filter_map(|cell| cell.retire());
             let closed = Partition::close_all(self.disk(), open.collect()).and(self.control.lock().journal.close());
             let closed = closed.and(self.disk().close_write_ahead());

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
@@ -171,13 +171,17 @@ impl PartitionCell {
 
     /// Keeps other cleanup, and the removal of the partition's folder, away until the guard is dropped.
     pub fn begin_cleanup(&self) -> Result<MutexGuard<'_, ()>, PartitionError> {
-        let cleaning = self.cleaning.lock();
-        self.inner.lock().cleanup_armed = false;
-        if self.is_retiring() { Err(PartitionError::Deleted) } else { Ok(cleaning) }
+        self.begin_cleanup_under(self.cleaning.lock())
     }
 
-    pub fn is_being_cleaned(&self) -> bool {
-        self.cleaning.is_locked()
+    /// Like [`Self::begin_cleanup`], unless other cleanup takes longer than `patience`.
+    pub fn try_begin_cleanup(&self, patience: Duration) -> Option<Result<MutexGuard<'_, ()>, PartitionError>> {
+        self.cleaning.try_lock_for(patience).map(|cleaning| self.begin_cleanup_under(cleaning))
+    }
+
+    fn begin_cleanup_under<'a>(&self, cleaning: MutexGuard<'a, ()>) -> Result<MutexGuard<'a, ()>, PartitionError> {
+        self.inner.lock().cleanup_armed = false;
+        if self.is_retiring() { Err(PartitionError::Deleted) } else { Ok(cleaning) }
     }
 
     /// Whether cleanup should stop, because [`Self::retire`] is waiting for it.

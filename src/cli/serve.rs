@@ -35,9 +35,14 @@ impl Serve {
     pub fn run(self, file: Option<&Path>) -> Result<()> {
         let parent = Parent::now();
         logging::start(Level::INFO);
-        server::runtime()?.block_on(async {
+        let runtime = server::runtime()?;
+        let served = runtime.block_on(async {
             let mut signals = Signals::to_stop()?;
-            let launched = self.launch.start(file).await?;
+            let launched = tokio::select! {
+                biased;
+                launched = self.launch.start(file) => launched?,
+                _ = signals.next() => anyhow::bail!("stopped before the broker was ready"),
+            };
             let ready = if self.json {
                 serde_json::to_string(&launched.ready)?
             } else {
@@ -52,6 +57,9 @@ impl Serve {
             launched.stop().await?;
             tracing::info!("stopped");
             Ok(())
-        })
+        });
+        // A load that was cut short may be waiting on its pipe.
+        runtime.shutdown_background();
+        served
     }
 }

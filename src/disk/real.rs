@@ -73,16 +73,20 @@ impl Backend for Real {
     }
 
     fn sync_root(&self) -> io::Result<()> {
-        // Windows syncs only a file that is open for writing.
-        or_absent(File::options().write(true).open(self.root.join(FORMAT_FILE)).and_then(|format| format.sync_all()))?;
-        // Start-up may have made several levels. It did not make one that cannot be opened or synced, such as the
-        // read-only root of a container.
-        for folder in self.root.canonicalize()?.ancestors().skip(1) {
-            if platform::sync_folder(folder).is_err() {
-                break;
+        block_in_place(|| {
+            // Windows syncs only a file that is open for writing.
+            or_absent(
+                File::options().write(true).open(self.root.join(FORMAT_FILE)).and_then(|format| format.sync_all()),
+            )?;
+            // Start-up may have made several levels. It did not make one that cannot be opened or synced, such as the
+            // read-only root of a container.
+            for folder in self.root.canonicalize()?.ancestors().skip(1) {
+                if platform::sync_folder(folder).is_err() {
+                    break;
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }
 

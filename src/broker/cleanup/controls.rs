@@ -30,13 +30,12 @@ impl Broker {
             Ok(cell.with(|partition| partition.age(duration))??)
         })?;
         self.settle_writes().await?;
-        each(&|topic, cell| self.do_chore(topic, cell, Chore::Retention))?;
+        each(&|topic, cell| cell.begin_cleanup().and_then(|_cleaning| self.do_chore(topic, cell, Chore::Retention)))?;
         self.settle_writes().await?;
-        topics.iter().try_for_each(|topic| {
-            self.for_stored_partitions(topic, |cell| {
-                self.do_chore(topic, cell, Chore::Removal)?;
-                self.do_chore(topic, cell, Chore::Compaction)
-            })
+        each(&|topic, cell| {
+            let _cleaning = cell.begin_cleanup()?;
+            self.do_chore(topic, cell, Chore::Removal)?;
+            self.do_chore(topic, cell, Chore::Compaction)
         })
     }
 

@@ -16,6 +16,7 @@ use crate::model::{TopicId, TopicPartition};
 use crate::partition::{self, Due};
 
 const RETRY_DELAY: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_millis(20);
 const BUSY_DELAY: Duration = Duration::from_secs(1);
 
 /// What the wall clock will read when a chore next has work, if it will.
@@ -42,9 +43,12 @@ impl Broker {
                 let Ok(topic) = self.topic(&TopicRef::Id(id.topic)) else { return };
                 let Ok(cell) = topic.partition(id.partition) else { return };
                 // The other partitions must not wait for the end of this one's compaction.
-                if chore != Chore::Compaction && topic.config.cleanup_policy.compact && cell.is_being_cleaned() {
-                    self.cleanup.arm_chore(id, chore, Instant::now() + BUSY_DELAY);
-                } else if let Err(PartitionError::Storage(error)) = self.do_chore(&topic, cell, chore) {
+                let Some(cleaning) = cell.try_begin_cleanup(PATIENCE) else {
+                    return self.cleanup.put_off(task, Instant::now() + BUSY_DELAY);
+                };
+                if let Err(PartitionError::Storage(error)) =
+                    cleaning.and_then(|_cleaning| self.do_chore(&topic, cell, chore))
+                {
                     tracing::warn!("cleanup of {}-{} is put off: {error}", topic.spec.name, id.partition);
                 }
             }
@@ -67,13 +71,12 @@ impl Broker {
         Ok(numbers.into_iter().filter_map(|number| topic.partition(number).ok()).collect())
     }
 
-    /// Does whatever is due, and schedules the next look.
+    /// Does whatever is due, and schedules the next look. The caller has begun the partition's cleanup.
     fn do_chore(self: &Arc<Self>, topic: &LiveTopic, cell: &PartitionCell, chore: Chore) -> Result<(), PartitionError> {
         let compacts = topic.config.cleanup_policy.compact && self.settings().log_cleaner_enable;
         if chore == Chore::Compaction && !compacts {
             return Ok(());
         }
-        let _cleaning = cell.begin_cleanup()?;
         let next = match chore {
             Chore::Removal => self.remove_hidden(cell).map(|()| None),
             Chore::Retention => self.apply_retention(topic, cell),

@@ -122,6 +122,11 @@ impl Schedule {
         self.bring_forward(&mut queue, Task::Chore(id, chore), self.started.after_ms(tick_ms));
     }
 
+    /// For a task whose tick has come, and which could not run.
+    pub fn put_off(&self, task: Task, deadline: Instant) {
+        self.bring_forward(&mut self.queue.lock(), task, deadline);
+    }
+
     pub fn forget(&self, id: TopicPartition) {
         let mut queue = self.queue.lock();
         for task in Chore::ALL.map(|chore| Task::Chore(id, chore)) {

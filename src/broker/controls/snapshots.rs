@@ -31,12 +31,12 @@ impl Controls {
     pub async fn save_snapshot(&self, name: &str) -> Result<(), ControlError> {
         let path = path_of(name)?;
         let (records, images) = loop {
-            match self.exclusively(Broker::cut).await? {
+            match self.exclusively(|broker| Ok(broker.cut()?)).await? {
                 Ok(cut) => break cut,
                 Err(decided) => self.0.finish_decided(&decided).await?,
             }
         };
-        self.exclusively(move |broker| archive::write(broker.disk(), &path, records, images)).await?;
+        self.exclusively(move |broker| Ok(archive::write(broker.disk(), &path, records, images)?)).await?;
         tracing::info!("snapshot {} saved", Quoted(name));
         Ok(())
     }
@@ -105,10 +105,16 @@ impl Controls {
     }
 
     /// Runs slow disk work to its end, even if the caller gives up, and never two at once.
-    async fn exclusively<R: Send + 'static>(&self, work: impl FnOnce(&Arc<Broker>) -> R + Send + 'static) -> R {
+    async fn exclusively<R: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Arc<Broker>) -> Result<R, ControlError> + Send + 'static,
+    ) -> Result<R, ControlError> {
         let broker = Arc::clone(&self.0);
         let run = move || {
             let _swapping = broker.rig.swapping.lock();
+            if broker.closed.initialized() {
+                return Err(broker.disk().error("write", Path::new(FOLDER), "the broker has stopped").into());
+            }
             work(&broker)
         };
         tokio::task::spawn_blocking(run).await.expect("the work does not panic")

@@ -43,6 +43,9 @@ pub type Id = Arc<str>;
 /// A partition by its topic's name, or a task by its subtopology's.
 pub type Lane = (Id, i32);
 
+/// Starts the name in a task's lane. No topic's name has a space.
+pub const TASK_PREFIX: &str = "task ";
+
 type Decision<Reply = ()> = Result<Step<Groups, Reply>, GroupError>;
 
 /// The topics that exist.

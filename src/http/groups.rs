@@ -30,9 +30,14 @@ impl Caller {
         let lags = self.visible(self.broker.lag_of_readers(&view).await);
         for member in &mut view.members {
             member.topics.retain(|topic| self.sees(Resource::topic(topic)));
-            member.lanes.retain(|(topic, _)| self.sees(Resource::topic(topic)));
+            member.lanes.retain(|(name, _)| self.sees_lane(name));
         }
         Ok((view, lags))
+    }
+
+    /// A task's name tells nothing of its topics.
+    fn sees_lane(&self, name: &str) -> bool {
+        name.starts_with(crate::group::TASK_PREFIX) || self.sees(Resource::topic(name))
     }
 
     fn visible(&self, mut lags: Vec<Lag>) -> Vec<Lag> {
@@ -119,7 +124,7 @@ pub async fn explain(caller: Caller, Path(id): Path<String>) -> Reply<Explanatio
     let awaited = view.members.into_iter().filter_map(|member| Some(Awaited { to: member.waiting?, who: member.who }));
     let rebalances = caller.broker.histories().get(&id).map(|history| history.rebalances().cloned().collect());
     let (waiting_for, mut rebalances): (_, Vec<Rebalance>) = (awaited.collect(), rebalances.unwrap_or_default());
-    rebalances.iter_mut().for_each(|rebalance| rebalance.conceal(|topic| !caller.sees(Resource::topic(topic))));
+    rebalances.iter_mut().for_each(|rebalance| rebalance.conceal(|name| !caller.sees_lane(name)));
     Ok(Json(Explanation {
         group: view.id,
         kind: view.kind,
@@ -135,7 +140,7 @@ pub async fn timeline(caller: Caller, Path(id): Path<String>) -> Reply {
     caller.group(Operation::Describe, &id).await?;
     let ownerships = caller.broker.histories().get(&id).map(|history| Vec::from_iter(history.ownerships()));
     let mut ownerships = ownerships.unwrap_or_default();
-    ownerships.retain(|it| caller.sees(Resource::topic(&it.topic)));
+    ownerships.retain(|it| caller.sees_lane(&it.topic));
     ownerships.sort_by_key(|it| it.from_us);
     let (mut owners, mut lanes) = (indexmap::IndexMap::new(), BTreeMap::<_, Vec<_>>::new());
     for it in ownerships {

@@ -21,7 +21,9 @@ pub(super) use self::reconcile::Standing;
 use super::classic::Protocols;
 use super::draft::Draft;
 use super::streams::{Layout, StreamsProfile, Task, Topology};
-use super::{Change, Client, Directory, GroupError, Groups, Happening, Id, Kind, Lane, Membership, Record, Who};
+use super::{
+    Change, Client, Directory, GroupError, Groups, Happening, Id, Kind, Lane, Membership, Record, TASK_PREFIX, Who,
+};
 use crate::model::{Pattern, Step, TopicPartition};
 
 /// Something that is assigned.
@@ -265,7 +267,7 @@ impl Unit {
     fn lane(&self, directory: &dyn Directory) -> Option<Lane> {
         match self {
             Self::Partition(id) => Some((directory.name(id.topic)?, id.partition)),
-            Self::Active(task) => Some((format!("task {}", task.subtopology).into(), task.partition)),
+            Self::Active(task) => Some((format!("{TASK_PREFIX}{}", task.subtopology).into(), task.partition)),
             Self::Standby(_) => None,
         }
     }

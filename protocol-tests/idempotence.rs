@@ -126,3 +126,13 @@ fn a_retry_is_answered_with_the_timestamp_of_its_original() {
     let times_ms = [(); 2].map(|()| client.produce_bytes(&topic, 0, batch.encode()).log_append_time_ms);
     assert_eq!(times_ms, [-1, batch.max_timestamp]);
 }
+
+#[test]
+fn batches_without_an_epoch_set_no_sequence() {
+    let broker = Broker::start();
+    let mut client = broker.client();
+    let (topic, producer_id) = (client.create_topic(1), client.new_producer_id());
+    let offsets = [(-1, 0), (-1, 7), (0, 3), (0, 9)]
+        .map(|(epoch, sequence)| client.produce(&topic, 0, &Batch::of(["a"]).producer(producer_id, epoch, sequence)));
+    assert_eq!(offsets, [Ok(0), Ok(1), Ok(2), Err(OutOfOrderSequenceNumber)]);
+}

@@ -85,3 +85,12 @@ fn the_highest_timestamp_is_looked_for_among_the_records_that_are_left() {
     client.delete_records(&topic, 0, 1).unwrap();
     assert_eq!(client.list_offset(&topic, 0, -3), Ok(broker.differs(differences::DELETED_MAX_TIMESTAMP).into()));
 }
+
+#[test]
+fn among_records_without_timestamps_the_first_has_the_highest() {
+    let broker = Broker::start();
+    let mut client = broker.client();
+    let topic = client.create_topic(1);
+    client.produce(&topic, 0, &Batch::new([Record::new("a").at(-1), Record::new("b").at(-1)])).unwrap();
+    assert_eq!(client.list_offset(&topic, 0, -3), Ok(0));
+}

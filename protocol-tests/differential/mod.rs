@@ -136,12 +136,16 @@ fn play(theme: &str, steps: &[Step], seed: u64, findings: &Findings) -> usize {
     compared_count
 }
 
-/// See `differences::KAFKA_FAILS`. It also never answers the waiting sync of a member that leaves.
+/// See `differences::KAFKA_FAILS` and `REFUSED_RETRY`. It also never answers the waiting sync of a member that leaves.
 fn has_kafka_failed(kafka: &Exchange, ottla: &Exchange) -> bool {
     let has_failed =
         |exchange: &Exchange| ["error_code: -1", "\"no answer\""].iter().any(|line| exchange.reply.contains(line));
     let has_dropped_a_sync = kafka.title.starts_with("SyncGroup") && kafka.reply.contains("\"still waiting\"");
-    (has_failed(kafka) && !has_failed(ottla)) || (has_dropped_a_sync && ottla.reply.contains("error_code: 25"))
+    let has_code = |exchange: &Exchange, code| exchange.reply.contains(&format!("error_code: {code}"));
+    let is_transactional = kafka.title.starts_with("Produce") && !kafka.request.contains("transactional_id: None");
+    (has_failed(kafka) && !has_failed(ottla))
+        || (has_dropped_a_sync && (has_code(ottla, 25) || has_code(ottla, 27)))
+        || (is_transactional && has_code(kafka, 45) && has_code(ottla, 0) && !ottla.reply.contains("base_offset: 0"))
 }
 
 /// Collects, on both sides, the replies to joins and syncs that either side has answered.

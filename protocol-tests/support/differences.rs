@@ -36,6 +36,12 @@ differences! {
         ottla: "It is refused, and the transaction goes on",
         reason: "Fencing exists so that the old producer cannot disturb the new one",
     }
+    REFUSED_RETRY {
+        under_strict: true,
+        kafka: "After it refuses a late retry from an old-protocol transaction, it refuses the producer's next batch as out of order",
+        ottla: "Accepts the batch whose sequence comes next",
+        reason: "It is in order",
+    }
     ABORTED_LIST_IS_SORTED {
         under_strict: true,
         kafka: "A fetch lists aborted transactions in the order they were aborted",

@@ -233,3 +233,17 @@ fn a_transactional_batch_without_a_transactional_id_fails_its_whole_request() {
         [Err(TransactionalIdAuthorizationFailed); 2]
     );
 }
+
+#[test]
+fn a_late_retry_may_stand_in_the_way_of_the_next_batch() {
+    let broker = Broker::start();
+    let (mut producer, topic) = producer_and_topic(&broker, Dialect::OLD);
+    producer.write(&topic, 0, "a");
+    producer.end(COMMIT).unwrap();
+    producer.wait_for_state("CompleteCommit");
+    let [late, next] = [0, 1].map(|sequence| producer.produce_request(&topic, 0, Batch::of(["a"]), sequence));
+    assert_eq!(producer.send(&late), Err(InvalidTxnState));
+    producer.add(3, &topic, 0).unwrap();
+    let expected = if broker.differs(differences::REFUSED_RETRY) { Ok(2) } else { Err(OutOfOrderSequenceNumber) };
+    assert_eq!(producer.send(&next), expected);
+}

@@ -115,6 +115,9 @@ fn put_in_force(scope: &Scope, overrides: &Overrides, settings: Settings) -> Res
             Update::PerNode | Update::ReadOnly if *scope == Scope::Cluster => "set it for one broker, by its id",
             _ => {
                 property.check(text)?;
+                if property.kind == Kind::List && !property.has_each_item_once(text) {
+                    return Err(property.refuse(text, "each item once"));
+                }
                 continue;
             }
         };
@@ -195,6 +198,7 @@ mod tests {
         assert!(matches!(set(Scope::Node, "num.partitions", "2"), Err(ConfigError::NotDynamic { .. })));
         assert!(matches!(set(Scope::Cluster, "ssl.protocol", "TLSv1.2"), Err(ConfigError::NotDynamic { .. })));
         assert!(matches!(set(Scope::Node, "message.max.bytes", "-1"), Err(ConfigError::BadValue { .. })));
+        assert!(matches!(set(Scope::Node, "log.cleanup.policy", "delete,delete"), Err(ConfigError::BadValue { .. })));
         assert_eq!(set(Scope::Node, "ssl.protocol", "TLSv1.2"), Ok(()));
     }
 

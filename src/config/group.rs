@@ -62,7 +62,7 @@ fn objection(property: &Property, text: &str, settings: &Settings) -> Option<Str
             items(assignors).all(|assignor| assignor != text).then(|| format!("one of: {assignors}"))
         }
         ("streams.rack.aware.assignment.tags", _) => {
-            (items(&property.canonical(text)).count() < items(text).count()).then(|| "each tag once".into())
+            (!property.has_each_item_once(text)).then(|| "each tag once".into())
         }
         ("errors.deadletterqueue.topic.name", _) => {
             text.starts_with("__").then(|| "a name that does not start with __".into())

@@ -179,6 +179,10 @@ impl Property {
         ConfigError::BadValue { name: self.name, value: text.to_owned(), expected: expected.into() }
     }
 
+    pub(super) fn has_each_item_once(&self, list: &str) -> bool {
+        items(&self.canonical(list)).count() >= items(list).count()
+    }
+
     /// A checked value as Kafka shows it after parsing it.
     pub fn canonical(&self, text: &str) -> String {
         let text = trim(text);

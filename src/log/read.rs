@@ -52,10 +52,8 @@ impl Log {
         let highest = self
             .overlapping(&offsets)
             .try_fold(NO_TIMESTAMP, |highest, segment| Ok(highest.max(segment.max_timestamp(&offsets)?)));
-        match highest.map_err(|fault| self.report(fault))? {
-            NO_TIMESTAMP => Ok(None),
-            highest => self.find_by_time(offsets, highest),
-        }
+        let highest = highest.map_err(|fault| self.report(fault))?;
+        self.find_by_time(offsets, highest)
     }
 
     fn overlapping(&mut self, offsets: &Range<i64>) -> impl Iterator<Item = &mut Segment> + use<'_> {

@@ -11,6 +11,7 @@ use crate::model::{Now, Producer};
 /// As many as a producer may have in flight.
 const REMEMBERED_BATCHES: usize = 5;
 const REMEMBERED_REFUSALS: usize = 1_000;
+const NO_EPOCH: i16 = -1;
 const NO_SEQUENCE: i32 = -1;
 const NO_COORDINATOR_EPOCH: i32 = -1;
 
@@ -98,15 +99,17 @@ impl Producers {
             };
         };
         entry.check_epoch(producer)?;
+        // As on Kafka, batches without an epoch set no sequence for those that follow.
+        let expect_next = |expected| if entry.epoch == NO_EPOCH { Ok(None) } else { expect(expected) };
         if producer.epoch > entry.epoch {
-            expect(0)?;
+            expect_next(0)?;
         } else {
             let sequences = (header.base_sequence, header.last_sequence());
             if let Some(original) = entry.batches.iter().find(|it| (it.base_sequence, it.last_sequence) == sequences) {
                 let &Written { base_offset, end_offset, timestamp, .. } = original;
                 return Ok(Some(Appended { base_offset, end_offset, timestamp, is_duplicate: true }));
             }
-            expect(entry.last_sequence().wrapping_add(1) & i32::MAX)?;
+            expect_next(entry.last_sequence().wrapping_add(1) & i32::MAX)?;
         }
         if entry.transaction_first_offset.is_some() && !header.is_transactional() {
             return Err(AppendError::TransactionOpen { producer });

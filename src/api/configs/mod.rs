@@ -72,10 +72,12 @@ async fn alter_all(
                 let edits = edits?;
                 named_once(distinct(&edits, |(name, _)| name.clone()).len() < edits.len(), "config")?;
                 let resource = admit(call, Operation::AlterConfigs, kind, name)?;
+                let alteration = Alteration { resets_others, edits };
                 if (kind, name) == (TOPIC, "") {
+                    alteration.on_topic(&Default::default()).map_err(TopicError::Config)?;
                     return Err(ApiError::invalid("a topic's configs need the topic's name"));
                 }
-                match call.broker.alter_configs(resource, &Alteration { resets_others, edits }, validate_only).await {
+                match call.broker.alter_configs(resource, &alteration, validate_only).await {
                     // Kafka's code for a broker config that cannot be put in force, as against one that cannot be edited.
                     Err(TopicError::Config(
                         error @ (ConfigError::BadValue { .. } | ConfigError::NotDynamic { .. }),

@@ -53,7 +53,7 @@ async fn describe(call: &Call<'_>, id: &str) -> Result<DescribedGroup, ApiError>
             .with_client_id(text(&member.client.id))
             .with_client_host(host(&member.client))
             .with_member_metadata(protocol.and_then(|protocol| member.metadata(protocol)).cloned().unwrap_or_default())
-            .with_member_assignment(member.assignment.clone())
+            .with_member_assignment(classic.assignment_of(member))
     });
     Ok(DescribedGroup::default()
         .with_group_state(membership.state().into())

@@ -54,7 +54,10 @@ impl Broker {
         admit: impl Fn(TopicPartition) -> Result<(), PartitionError>,
         interrupt: impl Future<Output = ()>,
     ) -> Vec<(TopicPartition, Result<SharedRecords, DeliveryError>)> {
-        let partitions = self.share_sessions.lock().partitions(turn, added, forgotten);
+        // Those that exist are few enough to keep. The others are reported once.
+        let (added, unknown): (Vec<_>, Vec<_>) = added.iter().partition(|id| self.cell(**id).is_ok());
+        let mut partitions = self.share_sessions.lock().partitions(turn, &added, forgotten);
+        partitions.splice(..0, unknown);
         let mut found = Vec::new();
         if turn.closes() || partitions.is_empty() || limits.max_records == 0 {
             return found;

@@ -54,7 +54,7 @@ impl Sources {
         self.cluster_id = variables.take_any(["CLUSTER_ID", "KAFKA_CLUSTER_ID", "KAFKA_KRAFT_CLUSTER_ID"]);
         let options = variables.take("KAFKA_OPTS").unwrap_or_default();
         let jaas_file =
-            options.split_whitespace().find_map(|option| option.trim_matches('"').strip_prefix(JAAS_OPTION));
+            options.split_whitespace().rev().find_map(|option| option.trim_matches('"').strip_prefix(JAAS_OPTION));
         self.jaas_file = jaas_file.map(Into::into);
         self.users = users(&mut variables)?;
         self.topics = topics(&mut variables)?;

@@ -66,6 +66,8 @@ pub(super) struct Round {
     expects_second: bool,
     /// Whether members that have nothing to give up may wait in their sync for the second round.
     holds_syncs: bool,
+    /// Whether a generation has passed without an assignment since the last that had one.
+    has_skipped_assigning: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -112,6 +114,11 @@ impl Member {
 impl Classic {
     pub fn is_of_consumers(&self) -> bool {
         self.protocol_type.as_deref() == Some(CONSUMER)
+    }
+
+    /// As Kafka describes it. A cooperative member may still be working on an earlier one.
+    pub fn assignment_of(&self, member: &Member) -> Bytes {
+        if self.round.has_skipped_assigning { Bytes::new() } else { member.assignment.clone() }
     }
 
     /// The topics that the members read, unless they are not consumers.

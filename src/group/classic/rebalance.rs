@@ -53,12 +53,7 @@ impl Draft<'_, Classic> {
         if phase == Phase::Preparing {
             return;
         }
-        if phase == Phase::Completing {
-            // What they were given two generations ago says nothing any more.
-            Vec::from_iter(self.state.members.keys().cloned())
-                .iter()
-                .for_each(|id| self.member_mut(id).assignment.clear());
-        }
+        self.state.to_mut().round.has_skipped_assigning |= phase == Phase::Completing;
         self.answer_syncs(|_| Some(Err(GroupError::RebalanceInProgress)));
         self.drop_gone_members();
         self.stir(self.state.topics().unwrap_or_default());

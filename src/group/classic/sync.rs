@@ -95,7 +95,7 @@ impl Draft<'_, Classic> {
             self.tell(Happening::Holds(member.who(), &lanes | &kept));
         }
         let state = self.state.to_mut();
-        state.phase = Phase::Stable;
+        (state.phase, state.round.has_skipped_assigning) = (Phase::Stable, false);
         state.round.expects_second = !revoked.is_subset(&assigned);
         state.round.holds_syncs = state.round.expects_second;
         if state.round.holds_syncs {

@@ -220,3 +220,22 @@ fn defaults_that_come_from_a_differently_shaped_broker_setting_are_described_as_
     assert_eq!(["flush.ms", "retention.ms"].map(|key| client.config(&topic, key).unwrap().synonyms), [[], []]);
     assert_eq!(value_and_source(&mut client, &Resource::group(&unique("group")), "streams.assignor.name").0, "sticky");
 }
+
+#[test]
+fn a_padded_number_in_a_group_config_is_accepted() {
+    let broker = Broker::start();
+    let mut client = broker.client();
+    let (padded, plain) = (unique("group"), unique("group"));
+    let key = "streams.num.standby.replicas";
+    let reply = client.call(1, &incremental_alter_request(&Resource::group(&padded), &[Alter::Set(key, " 2 ")]));
+    assert_eq!(status(reply.responses[0].error_code), Ok(()));
+
+    // Changes are applied in order.
+    client.configure_group(&plain, &[(key, "2")]);
+    let mut is_listed = |group: &GroupId| {
+        let request = ListConfigResourcesRequest::default().with_resource_types(vec![Resource::GROUP]);
+        client.call(1, &request).config_resources.iter().any(|listed| listed.resource_name == **group)
+    };
+    wait_until("the later change is applied", || is_listed(&plain));
+    assert_eq!(is_listed(&padded), broker.differs(differences::PADDED_GROUP_CONFIG));
+}

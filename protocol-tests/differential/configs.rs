@@ -122,7 +122,9 @@ fn alter(side: &mut Side) {
 fn change(side: &mut Side, resource: fn(&mut Side) -> Resource, validate_only: bool) {
     let resources = side.some(|side| {
         let resource = resource(side);
-        (side.some(|side| (key(side, &resource), side.pick(VALUES))), resource)
+        // See `differences::PADDED_GROUP_CONFIG`.
+        let usable = |value: &'static str| if resource.kind == Resource::GROUP && value == " 2 " { "2" } else { value };
+        (side.some(|side| (key(side, &resource), usable(side.pick(VALUES)))), resource)
     });
     // See `differences::NO_CLUSTER_DEFAULTS`.
     let resets_the_cluster =

@@ -57,7 +57,8 @@ fn fetch(side: &mut Side) {
     let request = side.sharers[member].fetch_request(&borrowed(&acknowledgements)).with_max_wait_ms(20);
     // Kafka would otherwise deliver together again whatever it once delivered together.
     let request = request.with_batch_size(1);
-    let request = request.with_max_records(side.pick(&[1, 2, 3, 500])).with_share_acquire_mode(side.pick(&[0, 1]));
+    let request =
+        request.with_max_records(side.pick(&[1, 2, 3, 500])).with_share_acquire_mode(side.uses_newer_way.into());
     let outcome = side.sharers[member].fetch(&request).map(|reply| {
         let partitions = reply.responses.iter().flat_map(|topic| &topic.partitions);
         let failures =

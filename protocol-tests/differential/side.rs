@@ -44,7 +44,8 @@ pub struct Side {
     pub client: Client,
     pub seats: [Seat; 2],
     pub producer: Option<(ProducerId, i16)>,
-    pub uses_transactions_v2: bool,
+    /// Half of the stories keep to transactions v2, and to share fetches of an exact size.
+    pub uses_newer_way: bool,
     pub sharers: Vec<Sharer>,
     /// The same on both sides, for the timestamps of records.
     pub started_ms: i64,
@@ -70,7 +71,7 @@ impl Side {
             random: fastrand::Rng::with_seed(seed),
             seats: [(); 2].map(seat),
             producer: None,
-            uses_transactions_v2: seed.is_multiple_of(2),
+            uses_newer_way: seed.is_multiple_of(2),
             sharers: Vec::new(),
             started_ms,
             prefix: format!("{theme}{seed}-"),

@@ -34,7 +34,7 @@ fn identity(side: &mut Side) -> (TransactionalId, ProducerId, i16) {
 }
 
 fn versions(side: &Side, first_of_v2: i16) -> Range<i16> {
-    if side.uses_transactions_v2 { first_of_v2..i16::MAX } else { 0..first_of_v2 }
+    if side.uses_newer_way { first_of_v2..i16::MAX } else { 0..first_of_v2 }
 }
 
 fn start(side: &mut Side, request: &InitProducerIdRequest) {

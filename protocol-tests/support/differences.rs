@@ -132,6 +132,12 @@ differences! {
         ottla: "It has the same value as a plain default",
         reason: "Kafka needs it there to track eligible leader replicas, and Ottla keeps no replicas",
     }
+    PADDED_GROUP_CONFIG {
+        under_strict: true,
+        kafka: "Accepts some numbers with spaces around them in a group's config, and then does not apply it",
+        ottla: "Applies it",
+        reason: "A change that is accepted should take effect",
+    }
     KAFKA_FAILS {
         under_strict: true,
         kafka: "Answers UNKNOWN_SERVER_ERROR, or nothing, to some requests that make no sense, such as one for a topic with an empty name",

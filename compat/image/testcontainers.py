@@ -88,6 +88,8 @@ class Module:
         run.wait_until("the module sees the broker ready", sightings if self.awaited else container.is_healthy)
         if self.afterwards:
             container.shell(self.afterwards)
+        # A container can be healthy a moment before its log says so.
+        run.wait_until("the log shows the broker ready", sightings)
         check(any(self.awaited_afterwards in line.text for line in process.lines), "the second awaited line is there")
         network.publish(MAPPED_PORT, self.port)
         broker = f"-b localhost:{MAPPED_PORT} {self.client_settings}"

@@ -1,5 +1,7 @@
 //! A consume-transform-produce loop under kills. `OTTLA_TEST_SEED` picks other moments for them.
 
+use std::time::Instant;
+
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::{Offset, TopicPartitionList};
 
@@ -66,7 +68,11 @@ fn every_input_appears_once_though_the_application_and_the_broker_are_killed() {
     let mut partitions = TopicPartitionList::new();
     partitions.add_partition_range("input", 0, PARTITION_COUNT - 1);
     let committed_count = || {
-        let offsets = observer.committed_offsets(partitions.clone(), PATIENCE).unwrap().to_topic_map();
+        // Kafka's coordinator is not there for a while after a restart.
+        let deadline = Instant::now() + PATIENCE;
+        let mut answers = std::iter::repeat_with(|| observer.committed_offsets(partitions.clone(), PATIENCE));
+        let answer = answers.find(|answer| answer.is_ok() || Instant::now() > deadline).unwrap();
+        let offsets = answer.unwrap().to_topic_map();
         offsets.into_values().map(|offset| if let Offset::Offset(count) = offset { count } else { 0 }).sum::<i64>()
     };
     while committed_count() < inputs.len() as i64 {

@@ -64,3 +64,18 @@ fn a_load_that_was_killed_is_never_served_and_begins_anew() {
     assert_eq!(consume(&format!("{load} --topic loose:3")).ok(), "old\n");
     assert_eq!(consume("").ok(), "old\n");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_signal_ends_a_load_whose_pipe_has_stalled() {
+    use rustix::process::{Pid, Signal, kill_process};
+    let mut loading = spawn(&mut command("serve --listen localhost:0 --ephemeral --load /dev/stdin"));
+    let mut pipe = loading.stdin.take().unwrap();
+    // More than a pipe holds, so the load has begun by the time that this write ends.
+    let lines = format!("{}\n", json!({"topic": "orders", "value": "x".repeat(100_000)})).repeat(20);
+    pipe.write_all(lines.as_bytes()).unwrap();
+    kill_process(Pid::from_child(&loading), Signal::TERM).unwrap();
+    let output = loading.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("stopped before the broker was ready"));
+}

@@ -101,3 +101,13 @@ fn a_group_shows_only_the_topics_that_the_caller_may_describe() {
     wait_until("no route names the topic", || naming() == [false; 4]);
     site.expect_refusal("POST", "/api/groups/billing/offsets", r#"{"to":"start"}"#, 400, "no offsets to move");
 }
+
+#[test]
+fn a_streams_groups_tasks_are_not_taken_for_topics() {
+    let authorizer = "--set=authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer";
+    let site = Site::start(&[authorizer, "--set=allow.everyone.if.no.acl.found=true"]);
+    let (member, _) = Streamer::alone(&site.broker, 1);
+    site.broker.client().grant(&[security::allow("other", security::Operation::Read, security::On::Topic, "task 0")]);
+    let timeline = site.get(&format!("/api/groups/{}/timeline", member.group().as_str()));
+    assert_eq!(timeline["lanes"][0]["topic"], "task 0");
+}
